@@ -1,0 +1,1 @@
+"""Everything that knows an operator. Installed as `mo.extensions`."""

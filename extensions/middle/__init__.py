@@ -1,0 +1,1 @@
+"""Simplification of a graph whose shapes are known."""

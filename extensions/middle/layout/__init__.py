@@ -1,0 +1,1 @@
+"""The choice between channels first and channels last."""

@@ -1,0 +1,1 @@
+"""The operators: one file each, or one per family."""

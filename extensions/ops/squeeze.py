@@ -1,0 +1,25 @@
+from mo.graph import Node
+from mo.ops import Op, move, pinned, require
+from mo.symbolic import differ
+
+
+class Squeeze(Op):
+    """Drops the given axes, which have size 1, or else every axis of size 1."""
+
+    @staticmethod
+    def infer(node: Node) -> None:
+        data = node.input(0)
+        axes = squeezed_axes(node)
+        for axis in axes:
+            require(node, data.shape[axis], "==", 1, f"the size of axis {axis}")
+        node.output.set(data.dtype, (size for axis, size in enumerate(data.shape) if axis not in axes))
+        move(node.output, lambda x: x.squeeze(axes), data)
+
+
+def squeezed_axes(node: Node) -> tuple[int, ...]:
+    """The axes that a Squeeze drops. As in ONNX Runtime, an empty list means all, and a repeat is no error."""
+    data, axes = node.input(0), node.input(1)
+    if axes and axes.size != 0:
+        return tuple(sorted({node.axis(data.rank, axis) for axis in axes.tolist()}))
+    # A size that may or may not be 1 leaves the rank open.
+    return tuple(axis for axis, size in enumerate(data.shape) if not differ(size, 1) and pinned(node, size) == 1)

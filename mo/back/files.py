@@ -1,0 +1,53 @@
+"""Output files that appear together and complete, or not at all."""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from types import TracebackType
+from typing import BinaryIO
+
+from ..errors import Error
+from ..front.source import Source
+
+
+class Staging:
+    """Files opened here have temporary names until the `with` block ends well."""
+
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._temporaries: dict[Path, Path] = {}
+
+    def is_input(self, path: Path) -> bool:
+        inputs = self.source.path, *self.source.external_files.values()
+        return path.exists() and any(path.samefile(file) for file in inputs)
+
+    def open(self, path: Path) -> BinaryIO:
+        if self.is_input(path):
+            raise Error(f"{path} is an input, and is never overwritten", hint="Choose another name or folder.")
+        if path.is_dir() or path.resolve() in map(Path.resolve, self._temporaries):
+            raise Error(f"cannot write {path}: a folder or another output has that name")
+        self._temporaries[path] = path.with_name(f".mo-{os.getpid()}-{len(self._temporaries)}.tmp")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return self._temporaries[path].open("w+b")
+
+    def size(self, path: Path) -> int:
+        return self._temporaries[path].stat().st_size
+
+    def __enter__(self) -> Staging:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        try:
+            if error is None:
+                for path, temporary in self._temporaries.items():
+                    temporary.replace(path)
+        except OSError as failure:
+            error = failure
+        finally:
+            for temporary in self._temporaries.values():
+                with suppress(OSError):
+                    temporary.unlink()
+        if isinstance(error, OSError) and self._temporaries:
+            raise Error(f"cannot write {next(reversed(self._temporaries))}: {error.strerror}") from None

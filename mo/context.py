@@ -1,0 +1,31 @@
+"""The state of one run of the pipeline, which a graph shares with its bodies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from .symbolic import Dim, Scope
+
+if TYPE_CHECKING:
+    from .front.source import Source
+    from .ops.registry import Registry
+    from .options import Options
+    from .target import Target
+
+
+@dataclass
+class Context:
+    source: Source
+    options: Options
+    operators: Registry
+    target: Target | None  # None: the source is analysed for a report
+    scope: Scope = field(default_factory=Scope)
+    named_sizes: dict[str, Dim] = field(default_factory=dict)  # by the `dim_param` of an input
+    assumptions: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    remarks: dict[str, Any] = field(default_factory=dict)  # what passes and writers add to the report's `result`
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)

@@ -1,0 +1,33 @@
+"""The one error that users see."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .graph import Node
+
+
+class Error(Exception):
+    """A fault in the model, the files or the request: its cause, the node if there is one, and what to try."""
+
+    def __init__(self, cause: str, *, node: Node | None = None, hint: str = "") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.hint = hint
+        self.node: str | None = None
+        self.operator: str | None = None
+        self.inputs: list[str] = []
+        if node is not None:
+            self.locate(node)
+
+    def locate(self, node: Node) -> None:
+        """Names the node at fault, unless one nearer to the cause is named already."""
+        if self.node is None:
+            self.node, self.operator = node.label, node.op
+            self.inputs = [str(tensor) for tensor in node.operands if tensor]
+
+    def __str__(self) -> str:
+        lines = [self.cause if self.node is None else f"{self.operator} node '{self.node}': {self.cause}"]
+        lines += [f"  input {tensor}" for tensor in self.inputs[:8]]
+        return "\n".join([*lines, self.hint] if self.hint else lines)

@@ -1,0 +1,41 @@
+"""Turns what is declared of the model's inputs into facts, with a symbol for each size that is open."""
+
+from collections import Counter
+
+from ..graph import Graph, Tensor
+from ..symbolic import MAX_SIZE, Dim
+
+
+def bind_inputs(graph: Graph) -> None:
+    context = graph.context
+    target = context.target
+    declared = {tensor: tensor.declared for tensor in graph.inputs if tensor.declared}
+    axes = [(tensor, axis, dim) for tensor in declared for axis, dim in enumerate(declared[tensor].shape or ())]
+    repeats = Counter(dim for _, _, dim in axes if isinstance(dim, str))
+    sizes: dict[tuple[Tensor, int], Dim] = {}
+
+    # Names that are identifiers go first, so that no made-up name takes their place.
+    for tensor, axis, dim in sorted(
+        axes, key=lambda entry: not (isinstance(entry[2], str) and entry[2].isidentifier())
+    ):
+        if isinstance(dim, int) and (target is None or target.sizes_are_final):
+            sizes[tensor, axis] = dim
+        elif isinstance(dim, str) and dim in context.named_sizes:
+            sizes[tensor, axis] = context.named_sizes[dim]
+        else:
+            allowed = dim if isinstance(dim, range) else range(MAX_SIZE + 1)
+            name = dim if isinstance(dim, str) else f"{tensor.name}_{axis}"
+            high = min(allowed[-1], MAX_SIZE)
+            symbol = context.scope.symbol(name, allowed[0], high, origin=(tensor, axis), is_input=True)
+            symbol.default = dim if isinstance(dim, int) else None
+            sizes[tensor, axis] = symbol.expr
+            # Runtimes do not check that a repeated name means one size, so only a report takes it at its word.
+            if isinstance(dim, str) and (target is None or repeats[dim] == 1):
+                context.named_sizes[dim] = symbol.expr
+
+    for tensor, (dtype, shape, _) in declared.items():
+        tensor.set(dtype, None if shape is None else [sizes[tensor, axis] for axis in range(len(shape))])
+    if target is None:
+        for name in (name for name, count in repeats.items() if count > 1):
+            places = ", ".join(f"{tensor.name}[{axis}]" for tensor, axis, dim in axes if dim == name)
+            context.assumptions.append(f"The sizes named '{name}' are equal: {places}")

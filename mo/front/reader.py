@@ -1,0 +1,126 @@
+"""Builds a graph from ONNX's protobuf."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from onnx import AttributeProto, GraphProto, NodeProto, ValueInfoProto
+
+from ..context import Context
+from ..errors import Error
+from ..graph import ABSENT, Data, Declared, Graph, Tensor, dtypes
+from ..graph.attributes import decode_attribute
+from ..ops.schemas import join_op
+
+_CONSTANT_TYPES = {"value_float": dtypes.FLOAT32, "value_int": dtypes.INT64, "value_string": dtypes.STRING}
+
+
+def read_graph(proto: GraphProto, context: Context) -> Graph:
+    return _Reader(proto, context, lambda name: None).graph
+
+
+def declaration(value: ValueInfoProto) -> Declared:
+    """Of a tensor. Any other type is left to the operators that know it, which find it in `proto`."""
+    tensor = value.type.tensor_type
+    shape = tuple(
+        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param.strip("?") or None
+        for dim in tensor.shape.dim
+    )
+    return Declared(dtypes.from_onnx(tensor.elem_type), shape if tensor.HasField("shape") else None, value)
+
+
+class _Reader:
+    """Reads one graph. `outer` finds a tensor of the enclosing graph by name."""
+
+    def __init__(self, proto: GraphProto, context: Context, outer: Callable[[str], Tensor | None]) -> None:
+        self.context = context
+        self.outer = outer
+        self.graph = graph = Graph(context, proto.name)
+        graph.proto = proto
+        self.tensors = graph.source_tensors
+        self.captured: dict[str, tuple[Tensor, Tensor]] = {}  # (outer, inner)
+
+        weights = {weight.name: context.source.data(weight) for weight in proto.initializer}
+        weights |= {sparse.values.name: context.source.dense(sparse) for sparse in proto.sparse_initializer}
+        for value in proto.input:
+            if value.name not in weights:
+                graph.inputs.append(self._define(Tensor(value.name)))
+        for name, data in weights.items():
+            self._define(Tensor.constant(data, name))
+        # Every output is defined before any input is looked up, so the nodes may come in any order.
+        nodes = [(node, self._define_outputs(node)) for node in proto.node]
+        for node, outputs in nodes:
+            if outputs is not None:
+                self._add_node(node, outputs)
+        for value in (*proto.value_info, *proto.output, *proto.input):
+            if value.name in self.tensors:
+                self.tensors[value.name].declared = declaration(value)
+        for value in proto.output:
+            graph.add_output(self._require(value.name, None), value.name, declaration(value))
+
+    def _define(self, tensor: Tensor) -> Tensor:
+        if self.tensors.setdefault(tensor.name, tensor) is not tensor:
+            raise Error(f"the tensor '{tensor.name}' is produced twice")
+        return tensor
+
+    def _define_outputs(self, node: NodeProto) -> list[Tensor] | None:
+        """None for a Constant, which needs no node."""
+        if node.op_type == "Constant" and node.domain in ("", "ai.onnx"):
+            self._define(Tensor.constant(self._constant(node), node.output[0]))
+            return None
+        outputs = [Tensor(name) for name in node.output]
+        for tensor in outputs:
+            if tensor.name:
+                self._define(tensor)
+            else:
+                tensor.omitted = True
+        return outputs
+
+    def _constant(self, node: NodeProto) -> Data:
+        if len(node.attribute) == 1 == len(node.output):
+            attribute = node.attribute[0]
+            if attribute.type == AttributeProto.TENSOR:
+                return self.context.source.data(attribute.t)
+            if attribute.type == AttributeProto.SPARSE_TENSOR:
+                return self.context.source.dense(attribute.sparse_tensor)
+            if (kind := attribute.name.removesuffix("s")) in _CONSTANT_TYPES:
+                return np.array(decode_attribute(attribute), _CONSTANT_TYPES[kind])
+        raise Error(f"Constant node '{node.name}' must have one value and one output")
+
+    def _add_node(self, proto: NodeProto, outputs: list[Tensor]) -> None:
+        inputs = [self._require(name, proto) if name else ABSENT for name in proto.input]
+        attrs: dict[str, Any] = {}
+        bodies = {}
+        for attribute in proto.attribute:
+            if attribute.type == AttributeProto.GRAPH:
+                bodies[attribute.name] = _Reader(attribute.g, self.context, self._find)
+            elif attribute.type == AttributeProto.TENSOR:
+                attrs[attribute.name] = self.context.source.data(attribute.t)
+            else:
+                attrs[attribute.name] = decode_attribute(attribute)
+        while inputs and inputs[-1] is ABSENT and not bodies:
+            inputs.pop()
+        node = self.graph.add(join_op(proto.domain, proto.op_type), inputs, outputs, attrs, proto.name)
+        node.proto = proto
+        for name, body in bodies.items():
+            self.graph.add_body(node, name, body.graph, [outer for outer, _ in body.captured.values()])
+
+    def _find(self, name: str) -> Tensor | None:
+        if name in self.tensors:
+            return self.tensors[name]
+        if name not in self.captured:
+            outer = self.outer(name)
+            if outer is None:
+                return None
+            self.captured[name] = outer, Tensor(name)
+            self.graph.captures.append(self.captured[name][1])
+        return self.captured[name][1]
+
+    def _require(self, name: str, reader: NodeProto | None) -> Tensor:
+        tensor = self._find(name)
+        if tensor is None:
+            role = f"an input of {reader.op_type} node '{reader.name}'" if reader else "an output of the graph"
+            raise Error(f"nothing produces the tensor '{name}', which is {role}")
+        return tensor

@@ -1,0 +1,105 @@
+"""The model as read: its protobuf without the large weights, and the way to those."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from math import prod
+from mmap import ACCESS_READ, mmap
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+from google.protobuf.message import DecodeError
+from onnx import ModelProto, SparseTensorProto, TensorProto, numpy_helper
+
+from ..errors import Error
+from ..graph import Array, Data, Recipe, Stored, dtypes
+from ..graph.data import decode
+from ..ops.schemas import NEWEST_OPSET, OLDEST_OPSET
+from .wire import SKIPPED, Damaged, without_weights
+
+
+@dataclass
+class Source:
+    path: Path
+    proto: ModelProto
+    external_files: dict[str, Path] = field(default_factory=dict)  # by `location`, as they are met
+
+    @staticmethod
+    def read(path: Path) -> Source:
+        try:
+            with path.open("rb") as file:
+                if not file.peek(1):
+                    raise Error("the file is empty")
+                with mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
+                    proto = ModelProto.FromString(without_weights(mapped))
+            if not proto.HasField("graph"):
+                raise Damaged
+        except OSError as error:
+            raise Error(f"cannot read {path}: {error.strerror}") from None
+        except (Error, DecodeError) as error:
+            raise Error(f"cannot read {path}: {error if isinstance(error, Error) else Damaged()}") from None
+        source = Source(path, proto)
+        if not OLDEST_OPSET <= source.opset <= NEWEST_OPSET:
+            raise Error(
+                f"{path} uses opset {source.opset}, and only {OLDEST_OPSET} to {NEWEST_OPSET} are supported",
+                hint="Export it with one of those, or convert it with onnx.version_converter.",
+            )
+        return source
+
+    @property
+    def opset(self) -> int:
+        """The version of the default domain. A model that imports none has no operator of that domain."""
+        versions = (entry.version for entry in self.proto.opset_import if entry.domain in ("", "ai.onnx"))
+        return next(versions, NEWEST_OPSET)
+
+    def data(self, tensor: TensorProto) -> Data:
+        """A tensor's value: lazy if it is large or external."""
+        dtype, shape = dtypes.from_onnx(tensor.data_type), tuple(tensor.dims)
+        try:
+            if dtype == dtypes.UNDEFINED or min(shape, default=0) < 0:
+                raise ValueError
+            notes = {entry.key: entry.value for entry in tensor.external_data}
+            if tensor.data_location == TensorProto.EXTERNAL:
+                path, offset = self._external_file(notes.get("location", "")), int(notes.get("offset", 0))
+                length = int(notes.get("length", dtypes.byte_count(dtype, prod(shape))))
+            elif SKIPPED in notes:
+                path, (offset, length) = self.path, map(int, notes[SKIPPED].split())
+            elif raw := tensor.raw_data:
+                return decode(raw, dtype, shape)
+            else:
+                return numpy_helper.to_array(tensor)
+            stored = Stored(dtype, shape, path, offset)
+            if length != stored.length or offset < 0 or dtype == dtypes.STRING:
+                raise ValueError
+        except ValueError:
+            raise Error(f"the data of the weight '{tensor.name}' does not fit {dtype.name}{list(shape)}") from None
+        if offset + length > path.stat().st_size:
+            raise Error(f"{path} is too short: the weight '{tensor.name}' should end at byte {offset + length}")
+        return stored
+
+    def dense(self, sparse: SparseTensorProto) -> Data:
+        values, indices, shape = self.data(sparse.values), self.data(sparse.indices), tuple(sparse.dims)
+
+        def scatter(values: Array, indices: Array) -> Array:
+            dense = np.zeros(shape, values.dtype)
+            try:
+                dense.flat[indices if indices.ndim == 1 else np.ravel_multi_index(tuple(indices.T), shape)] = values
+            except (IndexError, ValueError):
+                raise Error(f"the indices of the sparse weight '{sparse.values.name}' do not fit its shape") from None
+            return dense
+
+        return Recipe(values.dtype, shape, scatter, [values, indices])
+
+    def _external_file(self, location: str) -> Path:
+        """The file at `location`, which may lie only in the model's folder, or in the one that the model links to."""
+        if location not in self.external_files:
+            written = PureWindowsPath(location)  # takes both kinds of slash, and knows drives
+            path = self.path.parent.joinpath(*written.parts).resolve()
+            folders = self.path.parent.resolve(), self.path.resolve().parent
+            if written.anchor or ".." in written.parts or not any(map(path.is_relative_to, folders)):
+                raise Error(f"the external data '{location}' lies outside the model's folder")
+            if not path.is_file():
+                hint = "Keep the model and its data files together."
+                raise Error(f"the external data '{location}' is missing from {folders[0]}", hint=hint)
+            self.external_files[location] = path
+        return self.external_files[location]

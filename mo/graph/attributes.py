@@ -1,0 +1,45 @@
+"""Attributes between their protobuf form and plain Python values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from onnx import AttributeProto, NodeProto, helper, numpy_helper
+
+from .data import Lazy, load
+from .node import Node
+
+
+def _text(raw: bytes) -> str:
+    return raw.decode(errors="surrogateescape")
+
+
+_DECODERS: dict[int, Callable[[AttributeProto], Any]] = {
+    AttributeProto.INT: lambda attribute: attribute.i,
+    AttributeProto.INTS: lambda attribute: attribute.ints[:],
+    AttributeProto.FLOAT: lambda attribute: attribute.f,
+    AttributeProto.STRING: lambda attribute: _text(attribute.s),
+    AttributeProto.STRINGS: lambda attribute: [_text(raw) for raw in attribute.strings],
+}
+
+
+def decode_attribute(attribute: AttributeProto) -> Any:
+    """A number, a string or a list of those. Any other kind stays a protobuf message."""
+    return _DECODERS.get(attribute.type, helper.get_attribute_value)(attribute)
+
+
+def encode_attributes(node: Node, proto: NodeProto) -> None:
+    """Adds the attributes of `node`, its bodies aside, to `proto`."""
+    for name, value in node.attrs.items():
+        kind = None
+        if isinstance(value, np.ndarray | Lazy):
+            value = numpy_helper.from_array(load(value))
+        elif isinstance(value, str):
+            value = value.encode(errors="surrogateescape")
+        elif isinstance(value, list | tuple) and not value:
+            # An empty list does not show the type of its items.
+            as_read = {attribute.name: attribute.type for attribute in node.proto.attribute} if node.proto else {}
+            kind = as_read.get(name, AttributeProto.INTS)
+        elif isinstance(value, list) and isinstance(value[0], str):
+            value = [item.encode(errors="surrogateescape") for item in value]
+        proto.attribute.append(helper.make_attribute(name, value, attr_type=kind))

@@ -1,0 +1,192 @@
+"""A graph of op and data nodes, and every edit of its links."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from ..errors import Error
+from .node import Node
+from .tensor import ABSENT, Declared, Tensor
+
+if TYPE_CHECKING:
+    import networkx
+    from onnx import GraphProto
+
+    from ..context import Context
+
+
+class Graph:
+    """A model's main graph, or a body. A constant is a tensor with data and no producer; it needs no node."""
+
+    def __init__(self, context: Context, name: str = "") -> None:
+        self.context = context
+        self.name = name
+        self.is_body = False
+        self.nodes: dict[Node, None] = {}  # in no particular order: see `ordered`
+        self.inputs: list[Tensor] = []
+        self.captures: list[Tensor] = []  # a body's stand-ins for the outer tensors that it reads
+        # The sink reads the outputs, so that being an output counts as a use like any other. The names and
+        # declarations belong to its ports, and so outlast any change of the tensors behind them.
+        self.sink = Node(self, "mo::Sink", {}, name)
+        self.output_names: list[str] = []
+        self.output_declarations: list[Declared | None] = []
+        self.source_tensors: dict[str, Tensor] = {}  # as read, whatever became of them
+        self.proto: GraphProto | None = None
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return self.sink.inputs
+
+    @property
+    def networkx(self) -> networkx.MultiDiGraph[Node | Tensor]:
+        """This graph as a live, read-only `networkx.MultiDiGraph`, with port numbers as the edges' keys."""
+        from .view import View
+
+        return View.of(self)
+
+    def add(
+        self,
+        op: str,
+        inputs: Iterable[Tensor],
+        outputs: Sequence[Tensor],
+        attrs: dict[str, Any] | None = None,
+        name: str = "",
+    ) -> Node:
+        node = Node(self, op, {} if attrs is None else attrs, name)
+        self.nodes[node] = None
+        self.set_inputs(node, inputs)
+        node.outputs = list(outputs)
+        for tensor in outputs:
+            tensor.producer = node
+        return node
+
+    def add_output(self, tensor: Tensor, name: str, declared: Declared | None = None) -> None:
+        tensor.uses[self.sink, len(self.outputs)] = None
+        self.outputs.append(tensor)
+        self.output_names.append(name)
+        self.output_declarations.append(declared)
+
+    def add_body(self, node: Node, name: str, body: Graph, captured: Sequence[Tensor]) -> None:
+        """Gives `node` a body whose `captures` stand for the `captured` tensors of this graph."""
+        node.bodies[name] = body
+        body.is_body = True
+        self.set_inputs(node, [*node.inputs, *captured])
+
+    def capture(self, node: Node, body: Graph, outer: Tensor) -> Tensor:
+        """The stand-in, within a body of `node`, for a tensor of this graph."""
+        captured = {other: node.captured(other) for other in node.bodies.values()}
+        if outer not in captured[body]:
+            operands = node.operands
+            captured[body].append(outer)
+            body.captures.append(Tensor(outer.name))
+            body.captures[-1].set_like(outer)
+            self.set_inputs(node, [*operands, *(tensor for group in captured.values() for tensor in group)])
+        return body.captures[captured[body].index(outer)]
+
+    def drop_unused_captures(self, node: Node) -> None:
+        inputs = node.operands
+        for body in node.bodies.values():
+            inputs += [outer for outer, inner in zip(node.captured(body), body.captures) if inner.uses]
+        for body in node.bodies.values():
+            body.captures = [inner for inner in body.captures if inner.uses]
+        self.set_inputs(node, inputs)
+
+    def set_inputs(self, node: Node, inputs: Iterable[Tensor]) -> None:
+        previous, node.inputs = node.inputs, list(inputs)
+        for port, tensor in enumerate(previous):
+            if tensor is not ABSENT:
+                del tensor.uses[node, port]
+        for port, tensor in enumerate(node.inputs):
+            if tensor is not ABSENT:
+                tensor.uses[node, port] = None
+
+    def set_input(self, node: Node, port: int, tensor: Tensor) -> None:
+        """Connects one port, which may lie past the last one of a node without bodies."""
+        node.inputs += [ABSENT] * (port + 1 - len(node.inputs))
+        node.inputs[port].uses.pop((node, port), None)
+        node.inputs[port] = tensor
+        if tensor is not ABSENT:
+            tensor.uses[node, port] = None
+
+    def redirect(self, old: Tensor, new: Tensor) -> None:
+        """Has every reader of `old` read `new`."""
+        for node, port in list(old.uses):
+            self.set_input(node, port, new)
+
+    def graft(self, old: Tensor, new: Tensor) -> None:
+        """Has the producer of `new` produce `old`, which keeps its name, facts and readers. `new` drops out."""
+        if old.producer is not None:
+            self.detach(old)
+        self.redirect(new, old)
+        old.producer, new.producer = new.producer, None
+        if old.producer is not None:
+            old.producer.outputs[old.producer.outputs.index(new)] = old
+
+    def detach(self, tensor: Tensor) -> None:
+        """Parts a tensor from its producer, which gets an unread one in its place."""
+        node, spare = tensor.producer, Tensor()
+        assert node is not None
+        spare.set_like(tensor)
+        node.outputs[node.outputs.index(tensor)] = spare
+        spare.producer, tensor.producer = node, None
+
+    def remove(self, node: Node) -> None:
+        """Removes a node. An output that still has readers must have a value: it is a constant from now on."""
+        del self.nodes[node]
+        self.set_inputs(node, ())
+        for tensor in node.outputs:
+            tensor.producer = None
+
+    def remove_dead(self, suspects: Iterable[Node]) -> list[Tensor]:
+        """Removes the suspects that nothing reads, and what only they read. Returns the tensors that lost a reader."""
+        pending, touched = list(suspects), []
+        while pending:
+            node = pending.pop()
+            if node in self.nodes and not any(tensor.uses for tensor in node.outputs):
+                touched += node.inputs
+                pending += [tensor.producer for tensor in node.inputs if tensor.producer is not None]
+                self.remove(node)
+        return touched
+
+    def ordered(self) -> list[Node]:
+        """The nodes, each after its producers, and otherwise in the order in which they came."""
+        done: dict[Node, None] = {}
+        for root in self.nodes:
+            path = {root: iter(root.inputs)}
+            while path:
+                node = next(reversed(path))
+                for tensor in path[node]:
+                    producer = tensor.producer
+                    if producer is not None and producer not in done:
+                        if producer in path:
+                            raise self._cycle_error(producer)
+                        path[producer] = iter(producer.inputs)
+                        break
+                else:
+                    done[path.popitem()[0]] = None
+        self.nodes = done
+        return list(done)
+
+    def _cycle_error(self, node: Node) -> Error:
+        import networkx
+
+        edges = networkx.find_cycle(self.networkx, node)
+        labels = [f"'{edge[0].label}'" for edge in edges if isinstance(edge[0], Node)]
+        return Error(f"the graph has a cycle: {' -> '.join([*labels[:10], labels[0]])}")
+
+    def with_bodies(self) -> Iterator[Graph]:
+        """This graph, then every body nested in it."""
+        yield self
+        for node in list(self.nodes):
+            for body in node.bodies.values():
+                yield from body.with_bodies()
+
+    def tensors(self) -> list[Tensor]:
+        """The inputs, and every tensor that a node reads or writes."""
+        found = dict.fromkeys([*self.inputs, *self.captures])
+        for node in (*self.nodes, self.sink):
+            for tensor in (*node.inputs, *node.outputs):
+                found[tensor] = None
+        found.pop(ABSENT, None)
+        return list(found)

@@ -1,0 +1,27 @@
+"""Constant folding: when a node whose outputs are known gives way to constants."""
+
+from ..graph import Node
+
+# How much one fold may add to the file. A value that is larger than what it frees stays a computation.
+GROWTH_BYTES = 1024
+# A model output up to this size folds whatever computes it.
+OUTPUT_BYTES = 2**22
+
+
+def should_fold(node: Node) -> bool:
+    needed = [tensor for tensor in node.outputs if tensor.uses]
+    for tensor in needed:
+        if tensor.data is None:
+            return False
+    cost = sum([tensor.nbytes for tensor in needed])
+    if cost <= OUTPUT_BYTES and not node.graph.is_body and all(tensor.is_output for tensor in needed):
+        return True
+    if any(tensor.dequantised for tensor in needed):
+        return False
+    return cost <= GROWTH_BYTES or cost <= GROWTH_BYTES + _freed_bytes(node)
+
+
+def _freed_bytes(node: Node) -> int:
+    """The constants that only this node reads. One that a body captures may have readers outside."""
+    own = (tensor for tensor in dict.fromkeys(node.inputs) if tensor.is_constant and tensor not in node.graph.captures)
+    return sum(tensor.nbytes for tensor in own if all(reader is node for reader, _ in tensor.uses))

@@ -1,0 +1,134 @@
+"""How an operator states what it needs of its inputs.
+
+A demand that cannot be met is an error. One that depends on the input sizes becomes a constraint on them, and
+simplifies every later formula. So demand only what makes the run fail when it does not hold.
+"""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from ..errors import Error
+from ..graph import Node, Unknown
+from ..symbolic import (
+    MAX_SIZE,
+    Dim,
+    Relation,
+    Shape,
+    at_least,
+    bounds,
+    broadcast,
+    default_of,
+    minimum,
+    simplify,
+    spell_shape,
+    symbols_of,
+)
+
+
+def require(node: Node, left: Dim, sign: Literal["==", ">=", "<="], right: Dim, what: str) -> None:
+    """Demands one relation. `what` names the quantity in the error, as in "the number of channels"."""
+    relation = Relation(right, ">=", left) if sign == "<=" else Relation(left, sign, right)
+    if not _demand(node, [relation]):
+        wanted = {"==": "", ">=": "at least ", "<=": "at most "}[sign]
+        raise Error(f"{what} is {_shown(left)}, but must be {wanted}{_shown(right)}", node=node)
+
+
+def require_any(node: Node, alternatives: Sequence[Relation], cause: str) -> None:
+    """Demands that at least one of several relations holds."""
+    if not _demand(node, alternatives):
+        raise Error(cause, node=node)
+
+
+def equal(node: Node, a: Dim, b: Dim, what: str) -> Dim:
+    """Demands that two sizes are equal, and returns the simpler."""
+    if a == b:
+        return a
+    require(node, a, "==", b, what)
+    return min(simplify(a), simplify(b), key=_complexity)
+
+
+def equal_shapes(node: Node, a: Sequence[Dim], b: Sequence[Dim], what: str) -> Shape:
+    require(node, len(a), "==", len(b), f"the rank of {what}")
+    return tuple(equal(node, x, y, f"axis {axis} of {what}") for axis, (x, y) in enumerate(zip(a, b)))
+
+
+def divide(node: Node, size: Dim, divisor: Dim, what: str) -> Dim:
+    """Demands that the division leaves no remainder, and returns the quotient."""
+    if simplify(divisor) != 0:
+        quotient = simplify(size) // simplify(divisor)
+        if _demand(node, [Relation(size, "==", quotient * divisor)]):
+            return quotient
+    raise Error(f"{what} is {_shown(size)}, but must be a multiple of {_shown(divisor)}", node=node)
+
+
+def broadcast_shapes(node: Node, *shapes: Sequence[Dim]) -> Shape:
+    """Demands that the shapes broadcast as in numpy, and returns the result."""
+    longest = max(shapes, key=len)
+    result = list(longest)
+    for shape in shapes:
+        for axis, size in enumerate(() if shape is longest else shape, len(result) - len(shape)):
+            other = result[axis]
+            if other == 1:
+                result[axis] = size
+            elif size != 1 and size != other:
+                other, size = simplify(other), simplify(size)
+                result[axis] = broadcast(other, size)
+                ways = [Relation(a, "==", 1) for a, b in ((other, size), (size, other)) if not _is_one_only_with(a, b)]
+                if not _demand(node, [Relation(other, "==", size), *ways]):
+                    raise Error(f"the shapes {' and '.join(map(_shown_shape, shapes))} do not broadcast", node=node)
+    return tuple(result)
+
+
+def broadcast_to(node: Node, shape: Sequence[Dim], target: Sequence[Dim], what: str) -> None:
+    """Demands that `shape` broadcasts to `target` without widening it."""
+    pairs = [(a, b) for a, b in zip(reversed(shape), reversed(target)) if a != b and a != 1]
+    if len(shape) > len(target) or not all(
+        _demand(node, [Relation(a, "==", b), Relation(a, "==", 1)]) for a, b in pairs
+    ):
+        raise Error(f"{what} {_shown_shape(shape)} does not broadcast to {_shown_shape(target)}", node=node)
+
+
+def fresh(node: Node, low: int = 0, high: Dim = MAX_SIZE) -> Dim:
+    """A number that only a run can tell, such as how many elements are not zero."""
+    scope = node.graph.context.scope
+    ceiling = bounds(high)[1]
+    if ceiling <= low:
+        return low
+    symbol = scope.symbol(node.op.rpartition(":")[2].lower(), low, ceiling, origin=node).expr
+    scope.assume(high - symbol)
+    return symbol
+
+
+def pinned(node: Node, dim: Dim) -> int:
+    """A size that has to be a number, because a rank hangs on it. A default size is thereby final."""
+    dim = simplify(dim)
+    size = default_of(dim)
+    if size is None:
+        raise Unknown
+    equal(node, dim, size, "a size that decides a rank")
+    return size
+
+
+def _demand(node: Node, alternatives: Sequence[Relation]) -> bool:
+    if all(relation.fails_at_defaults() for relation in alternatives):
+        return False
+    return node.graph.context.scope.demand(*alternatives, origin=node)
+
+
+def _is_one_only_with(a: Dim, b: Dim) -> bool:
+    """Whether `a == 1` implies `b == 1`, as for `min(n, 512)` and `n`."""
+    return at_least(b, a) and at_least(a, minimum(b, 2))
+
+
+def _complexity(dim: Dim) -> tuple[bool, int]:
+    return any(not symbol.is_input for symbol in symbols_of(dim)), 0 if isinstance(dim, int) else dim.size
+
+
+def _shown(dim: Dim) -> Dim:
+    """Users know a default size as the number in their model."""
+    size = default_of(dim)
+    return dim if size is None else size
+
+
+def _shown_shape(shape: Sequence[Dim]) -> str:
+    return spell_shape([_shown(dim) for dim in shape])

@@ -1,0 +1,69 @@
+"""The inference driver: runs each operator's `infer`, and handles once what all of them would have to."""
+
+from ..errors import Error
+from ..graph import Graph, Node, Tensor, Unknown
+from ..symbolic import Dim, simplify
+from .demands import fresh
+from .reference import evaluate_by_reference
+from .values import MAX_FORMULA_SIZE, set_formulas
+
+# What Python and numpy raise when `infer` meets missing inputs, or attributes of the wrong kind or length.
+_SIGNS_OF_A_MALFORMED_NODE = (ArithmeticError, LookupError, TypeError, ValueError)
+
+
+def infer_graph(graph: Graph) -> None:
+    """Infers every tensor from the facts that the graph's inputs and captures have."""
+    for node in graph.ordered():
+        infer_node(node)
+
+
+def infer_node(node: Node) -> None:
+    operator = node.graph.context.operators[node.op]
+    try:
+        try:
+            operator.infer(node)
+        except Unknown:
+            operator.infer_types(node)
+        if _has_constant_inputs_only(node) and not operator.is_random(node):
+            evaluate_by_reference(node)
+        for output in node.outputs:
+            if output.data is None and output.known_shape:
+                output.known_shape = tuple([_settled(node, dim) for dim in output.known_shape])
+    except Error as error:
+        error.locate(node)
+        raise
+    except _SIGNS_OF_A_MALFORMED_NODE as error:
+        raise Error(f"its inputs or attributes do not fit the operator ({error})", node=node) from error
+
+
+def apply_constraints(graph: Graph) -> None:
+    """Restates all facts in the light of the constraints that were found after them."""
+    for body in graph.with_bodies():
+        for tensor in body.tensors():
+            _restate(tensor)
+
+
+def _restate(tensor: Tensor) -> None:
+    if tensor.data is None and tensor.known_shape is not None:
+        tensor.known_shape = tuple(map(simplify, tensor.known_shape))
+        if tensor.symbolic is not None and tensor.producer is not None:
+            elements, tensor.symbolic = tensor.symbolic, None
+            set_formulas(tensor, elements)
+
+
+def _has_constant_inputs_only(node: Node) -> bool:
+    """Whether the inputs determine a value that is still missing."""
+    for tensor in node.inputs:
+        if tensor.data is None and tensor:
+            return False
+    return any(output.data is None and not output.omitted for output in node.outputs)
+
+
+def _settled(node: Node, dim: Dim) -> Dim:
+    if not isinstance(dim, int):
+        dim = dim.scope.simplify(dim)
+    if not isinstance(dim, int):
+        return dim if dim.size <= MAX_FORMULA_SIZE else fresh(node)
+    if dim < 0:
+        raise Error(f"an output would have an axis of size {dim}")
+    return dim

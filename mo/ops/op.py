@@ -1,0 +1,43 @@
+"""The base class of all operators."""
+
+from collections.abc import Collection, Mapping
+from typing import Any, ClassVar
+
+from ..graph import Node, dtypes
+from .schemas import find_schema
+
+
+class Op:
+    """The meaning of an operator, in the form that the newest opset gives it. Defining a subclass registers it."""
+
+    names: ClassVar[Collection[str]]  # of a family's members; by default the class's own name. Not inherited.
+    domain: ClassVar[str] = ""
+    defaults: ClassVar[Mapping[str, Any]] = {}  # of attributes, beyond those in ONNX's schema
+
+    @staticmethod
+    def infer(node: Node) -> None:
+        """States the type, the shape and, where it can, the value of each output. It never edits the graph.
+
+        It may rely on whatever it needs, such as a rank or a constant: if that is open, `Unknown` ends the call,
+        and the driver asks `infer_types` instead. A value that it leaves out comes from `onnx.reference`.
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    def infer_types(node: Node) -> None:
+        """Gives each output its type and an open rank. By default the types follow from ONNX's schema."""
+        schema = find_schema(node.op)
+        if schema is None:
+            for output in node.outputs:
+                output.set(dtypes.UNDEFINED, None)
+            return
+        bound = {formal.type_str: tensor.dtype for formal, tensor in zip(schema.inputs, node.inputs) if tensor}
+        for port, output in enumerate(node.outputs):
+            formal = schema.outputs[min(port, len(schema.outputs) - 1)]
+            only = dtypes.from_schema_name(*formal.types) if len(formal.types) == 1 else dtypes.UNDEFINED
+            output.set(bound.get(formal.type_str, only), None)
+
+    @staticmethod
+    def is_random(node: Node) -> bool:
+        """Whether equal inputs can give different outputs. Such a node is never folded, merged or moved."""
+        return False

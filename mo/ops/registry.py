@@ -1,0 +1,34 @@
+"""The operators of one conversion, by name."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..graph.attributes import decode_attribute
+from .op import Op
+from .schemas import find_schema, join_op
+from .unknown import UnknownOp
+
+
+class Registry:
+    def __init__(self, classes: Iterable[type[Op]]) -> None:
+        self._classes = {
+            join_op(cls.domain, name): cls for cls in classes for name in vars(cls).get("names", [cls.__name__])
+        }
+        self._defaults: dict[str, dict[str, Any]] = {}
+
+    def __contains__(self, op: str) -> bool:
+        return op in self._classes
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._classes)
+
+    def __getitem__(self, op: str) -> type[Op]:
+        return self._classes.get(op, UnknownOp)
+
+    def defaults(self, op: str) -> dict[str, Any]:
+        if op not in self._defaults:
+            schema = find_schema(op)
+            given = {name: attribute.default_value for name, attribute in schema.attributes.items()} if schema else {}
+            found = {name: decode_attribute(value) for name, value in given.items() if value.type}
+            self._defaults[op] = {**found, **self[op].defaults}
+        return self._defaults[op]

@@ -1,0 +1,25 @@
+"""What the user asked for, whether on the command line or not."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+Format: TypeAlias = Literal["ir", "onnx"]
+# A dimension is a size, a range of sizes, or None for any size.
+GivenShape: TypeAlias = tuple[int | range | None, ...]
+
+
+@dataclass(frozen=True)
+class Options:
+    input_model: Path
+    output_dir: Path = Path()
+    model_name: str | None = None
+    output_formats: tuple[Format, ...] = ("ir",)
+    report: str | None = None  # a path, or "-" for the terminal
+    input_shapes: tuple[GivenShape, ...] = ()
+    static_shape: bool = False
+    compress_to_fp16: bool = True
+
+    @property
+    def stem(self) -> str:
+        return self.model_name or self.input_model.stem

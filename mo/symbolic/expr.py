@@ -1,0 +1,183 @@
+"""The normal form of a formula: an integer polynomial over atoms, interned in its scope.
+
+A constant is a plain `int`. Equal forms are one object, so `==` compares spellings; `compare.py` proves things.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
+
+if TYPE_CHECKING:
+    from .scope import Scope
+
+# Atoms by serial number, highest first. Serials follow creation, so an atom outranks every atom inside it.
+Monomial: TypeAlias = tuple[int, ...]
+Terms: TypeAlias = tuple[tuple[Monomial, int], ...]
+Polynomial: TypeAlias = dict[Monomial, int]
+
+
+class Kind(Enum):
+    SYMBOL = "symbol"
+    FLOORDIV = "//"
+    MIN = "min"
+    MAX = "max"
+    BROADCAST = "broadcast"
+
+
+class Atom:
+    """What a polynomial cannot take apart: a symbol, or a function of formulas."""
+
+    __slots__ = ("args", "expr", "kind", "serial", "size", "symbols")
+
+    def __init__(self, scope: Scope, kind: Kind, args: tuple[Dim, ...]) -> None:
+        self.kind = kind
+        self.args = args
+        self.serial = len(scope.atoms)
+        self.size: int = 1 + sum(arg.size for arg in args if isinstance(arg, Expr))
+        self.symbols: frozenset[Symbol] = (
+            frozenset([self]) if isinstance(self, Symbol) else frozenset().union(*map(symbols_of, args))
+        )
+        scope.atoms.append(self)
+        terms = (((self.serial,), 1),)
+        self.expr: Expr = Expr(scope, terms, 0)
+        scope.interned[terms, 0] = self.expr
+
+
+class Symbol(Atom):
+    """An input size, or a number that only a run can tell. `origin` is the caller's note of where it arose."""
+
+    __slots__ = ("default", "high", "is_input", "low", "name", "origin")
+
+    def __init__(self, scope: Scope, name: str, low: int, high: int, origin: object, is_input: bool) -> None:
+        self.name = name
+        self.low = low
+        self.high = high
+        self.origin = origin
+        self.is_input = is_input
+        self.default: int | None = None
+        super().__init__(scope, Kind.SYMBOL, ())
+
+
+class Expr:
+    """A formula with at least one atom. Its terms are sorted, the leading one first."""
+
+    __slots__ = ("constant", "scope", "size", "symbols", "terms")
+
+    def __init__(self, scope: Scope, terms: Terms, constant: int) -> None:
+        self.scope = scope
+        self.terms = terms
+        self.constant = constant
+        atoms = [scope.atoms[serial] for monomial, _ in terms for serial in monomial]
+        self.size: int = sum(atom.size for atom in atoms)
+        self.symbols: frozenset[Symbol] = frozenset().union(*(atom.symbols for atom in atoms))
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that is the whole formula, if there is one."""
+        leading = self.scope.atoms[self.terms[0][0][0]]
+        return leading if leading.expr is self else None
+
+    def linear_atoms(self) -> Iterator[tuple[Atom, int]]:
+        """Each atom that is a term by itself, with its coefficient."""
+        return ((self.scope.atoms[monomial[0]], factor) for monomial, factor in self.terms if len(monomial) == 1)
+
+    def __add__(self, other: Dim) -> Dim:
+        if isinstance(other, int):
+            return _intern(self.scope, self.terms, self.constant + other)
+        total = polynomial(self)
+        for monomial, factor in polynomial(other).items():
+            total[monomial] = total.get(monomial, 0) + factor
+        return from_polynomial(self.scope, total)
+
+    def __mul__(self, other: Dim) -> Dim:
+        if isinstance(other, int):
+            terms = tuple([(monomial, factor * other) for monomial, factor in self.terms])
+            return _intern(self.scope, terms, self.constant * other) if other else 0
+        total: Polynomial = {}
+        for left, left_factor in polynomial(self).items():
+            for right, right_factor in polynomial(other).items():
+                monomial = tuple(sorted(left + right, reverse=True))
+                total[monomial] = total.get(monomial, 0) + left_factor * right_factor
+        return from_polynomial(self.scope, total)
+
+    def __radd__(self, other: int) -> Dim:
+        return self + other
+
+    def __rmul__(self, other: int) -> Dim:
+        return self * other
+
+    def __neg__(self) -> Dim:
+        return self * -1
+
+    def __sub__(self, other: Dim) -> Dim:
+        return 0 if other is self else self + -other
+
+    def __rsub__(self, other: int) -> Dim:
+        return -self + other
+
+    def __floordiv__(self, other: Dim) -> Dim:
+        return self.scope.apply(Kind.FLOORDIV, (self, other))
+
+    def __rfloordiv__(self, other: int) -> Dim:
+        return self.scope.apply(Kind.FLOORDIV, (other, self))
+
+    def __mod__(self, other: Dim) -> Dim:
+        return self - other * (self // other)
+
+    def __rmod__(self, other: int) -> Dim:
+        return other - self * (other // self)
+
+    def __bool__(self) -> NoReturn:
+        raise TypeError(f"{self} has no truth value; ask `same`, `differ` or `at_least`")
+
+    def __repr__(self) -> str:
+        return self.scope.spell(self)
+
+
+Dim: TypeAlias = int | Expr
+Shape: TypeAlias = tuple[Dim, ...]
+
+
+def polynomial(dim: Dim) -> Polynomial:
+    """A formula's coefficients by monomial. The constant's monomial is the empty one."""
+    terms, constant = ({}, dim) if isinstance(dim, int) else (dict(dim.terms), dim.constant)
+    if constant:
+        terms[()] = constant
+    return terms
+
+
+def from_polynomial(scope: Scope, coefficients: Polynomial) -> Dim:
+    terms = [term for term in coefficients.items() if term[0] and term[1]]
+    if not terms:
+        return coefficients.get((), 0)
+    terms.sort(key=lambda term: (len(term[0]), term[0]), reverse=True)
+    return _intern(scope, tuple(terms), coefficients.get((), 0))
+
+
+def _intern(scope: Scope, terms: Terms, constant: int) -> Expr:
+    found = scope.interned.get((terms, constant))
+    if found is None:
+        found = scope.interned[terms, constant] = Expr(scope, terms, constant)
+    return found
+
+
+def symbols_of(dim: Dim) -> frozenset[Symbol]:
+    return frozenset() if isinstance(dim, int) else dim.symbols
+
+
+def lower(dim: Dim) -> int:
+    """A number that `dim` is proved never to fall below."""
+    return dim if isinstance(dim, int) else dim.scope.prover.lower(dim)
+
+
+def bounds(dim: Dim) -> tuple[int, int]:
+    """The least and the greatest value that `dim` may take, as far as can be proved."""
+    dim = simplify(dim)
+    return lower(dim), -lower(-dim)
+
+
+def simplify(dim: Dim) -> Dim:
+    """The formula in the light of all that its scope has learnt since it was built."""
+    return dim if isinstance(dim, int) else dim.scope.simplify(dim)

@@ -1,0 +1,106 @@
+"""Floating-point arithmetic on sizes, which gives a formula only where rounding cannot change the outcome."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+
+from .expr import Dim, Symbol, bounds, symbols_of
+from .functions import ceil_div, evaluate, truncating_div
+
+# A formula that rounding could upset is kept if it matches the floats for every size up to this one.
+CHECKED_SIZES = 2**20
+_CHUNK = 2**16
+_MAX_STEPS = 32
+
+Rounding = Literal["floor", "ceil", "trunc"]
+_TO_INTEGER: dict[Rounding, Callable[[Dim, Dim], Dim | None]] = {
+    "floor": operator.floordiv,
+    "ceil": ceil_div,
+    "trunc": truncating_div,
+}
+
+
+class Accuracy(IntEnum):
+    EXACT = 0  # given that the numerator stays below 2**24
+    QUOTIENT = 1  # of two exact numbers: rounded once, and never across an integer
+    ROUNDED = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Real:
+    """A float32 or float64 number: ideally `top / bottom`, and really what `run` computes from the sizes."""
+
+    top: Dim
+    bottom: Dim
+    accuracy: Accuracy
+    symbols: frozenset[Symbol]
+    run: Callable[[Mapping[Symbol, Any]], Any]
+    steps: int = 1
+
+    @staticmethod
+    def of_size(dim: Dim, dtype: np.dtype[Any]) -> Real:
+        return Real(dim, 1, Accuracy.EXACT, symbols_of(dim), lambda sizes: np.asarray(evaluate(dim, sizes), dtype))
+
+    @staticmethod
+    def of_number(number: float, dtype: np.dtype[Any]) -> Real | None:
+        if not abs(number) < 2**24:
+            return None
+        ratio = Fraction(number).limit_denominator(2**16)
+        is_exact = ratio == number and (ratio.denominator == 1 or abs(ratio.numerator) < 16)
+        accuracy = Accuracy.EXACT if is_exact else Accuracy.ROUNDED
+        return Real(ratio.numerator, ratio.denominator, accuracy, frozenset(), lambda _: np.asarray(number, dtype))
+
+    @property
+    def size(self) -> Dim | None:
+        """The integer formula that this number equals, if it does."""
+        return self.top if self.accuracy is Accuracy.EXACT and self.bottom == 1 else None
+
+    def combine(self, operation: Callable[[Any, Any], Any], other: Real) -> Real | None:
+        """The result of `operator.add`, `sub`, `mul` or `truediv`."""
+        accuracy = Accuracy.ROUNDED if self.accuracy or other.accuracy else Accuracy.EXACT
+        if operation is operator.mul:
+            top, bottom = self.top * other.top, self.bottom * other.bottom
+        elif operation is operator.truediv:
+            top, bottom = self.top * other.bottom, self.bottom * other.top
+            if not (isinstance(other.top, int) and other.top.bit_count() == 1):
+                accuracy = max(accuracy, Accuracy.QUOTIENT)
+        else:
+            top, bottom = operation(self.top * other.bottom, other.top * self.bottom), self.bottom * other.bottom
+        steps = self.steps + other.steps
+        if bottom == 0 or steps > _MAX_STEPS:
+            return None
+        if isinstance(bottom, int) and (top // bottom) * bottom == top:
+            top, bottom = top // bottom, 1
+        symbols = self.symbols | other.symbols
+        return Real(top, bottom, accuracy, symbols, lambda sizes: operation(self.run(sizes), other.run(sizes)), steps)
+
+    def cast(self, dtype: np.dtype[Any]) -> Real:
+        return replace(self, run=lambda sizes: self.run(sizes).astype(dtype))
+
+    def to_integer(self, rounding: Rounding) -> Dim | None:
+        if not self.symbols:
+            result = getattr(np, rounding)(self.run({}))
+            return int(result) if np.isfinite(result) else None
+        formula = _TO_INTEGER[rounding](self.top, self.bottom)
+        if formula is None or self.accuracy is not Accuracy.ROUNDED:
+            return formula
+        return formula if len(self.symbols) == 1 and self._matches(formula, rounding) else None
+
+    def _matches(self, formula: Dim, rounding: Rounding) -> bool:
+        (symbol,) = self.symbols
+        low, high = bounds(symbol.expr)
+        low, high = max(low, -CHECKED_SIZES), min(high, CHECKED_SIZES)
+        with np.errstate(all="ignore"):
+            for start in range(low, high + 1, _CHUNK):
+                sizes = {symbol: np.arange(start, min(start + _CHUNK, high + 1))}
+                actual = getattr(np, rounding)(self.run(sizes))
+                if np.any((actual != evaluate(formula, sizes)) & np.isfinite(actual)):
+                    return False
+        return low <= high

@@ -11,14 +11,19 @@ GivenShape: TypeAlias = tuple[int | range | None, ...]
 
 @dataclass(frozen=True)
 class Options:
-    input_model: Path
+    """One field per flag of mo/cli/flags.py, in its groups, with the flag's default."""
+
+    input_model: Path = Path("model.onnx")  # the default names a model that is given in memory
     output_dir: Path = Path()
     model_name: str | None = None
     output_formats: tuple[Format, ...] = ("ir",)
-    report: str | None = None  # a path, or "-" for the terminal
+
     input_shapes: tuple[GivenShape, ...] = ()
-    static_shape: bool = False
+
     compress_to_fp16: bool = True
+    static_shape: bool = False
+
+    report: str | None = None  # a path, or "-" for the terminal
 
     @property
     def stem(self) -> str:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from ..errors import Error
 from ..terminal import printable
-from .flags import parse_options
+from .arguments import parse_arguments
+from .grammar import WrongCall
+from .request import make_options
 
 _INTERRUPTED = 130
 
@@ -19,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         _run(arguments)
     except Error as error:
         _say("ERROR", str(error))
-        return 1
+        return 2 if isinstance(error, WrongCall) else 1
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:
@@ -29,7 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str] | None) -> None:
-    options = parse_options(arguments)
+    given = parse_arguments(arguments)
+    options = make_options(given)
+    if not given.get("input_model"):
+        raise Error("no model is given", hint="Name one, as in mo net.onnx, or see mo --help.")
     # Imported only now, so that --help and a wrong call do not wait for numpy and onnx.
     from ..pipeline import convert
     from ..report import render_text

@@ -1,72 +1,58 @@
-"""The flags, and their way into `Options`."""
+"""The table of flags. A row here and a field of `Options` make a flag, its line of --help and a keyword of the API."""
 
-from argparse import ArgumentParser, RawDescriptionHelpFormatter
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
-from .. import __version__
-from ..errors import Error
-from ..options import Options
 from . import grammar
 
-_EXAMPLES = """examples:
-  mo --input_model net.onnx
-  mo --input_model net.onnx --input_shape [1,3,224,224] --static_shape
-  mo --input_model net.onnx --output_format onnx --output_dir slim
-  mo --input_model net.onnx --output_format none --report -
-"""
+BOOLEAN = "True|False"  # as a metavar: the bare flag means True
+SWITCH = ""  # as a metavar: the flag takes no value
 
 
-def parse_options(arguments: Sequence[str] | None) -> Options:
-    flags = _parser().parse_args(arguments)
-    if not flags.input_model:
-        raise Error("no model is given", hint="Name one with --input_model, or see mo --help.")
-    return Options(
-        input_model=Path(flags.input_model),
-        output_dir=flags.output_dir,
-        model_name=flags.model_name,
-        output_formats=flags.output_format,
-        report=flags.report,
-        input_shapes=() if flags.input_shape is None else grammar.shapes(flags.input_shape),
-        static_shape=flags.static_shape,
-        compress_to_fp16=flags.compress_to_fp16,
-    )
+class Flag(NamedTuple):
+    name: str
+    metavar: str
+    read: Callable[[Any], Any]  # from the command line's text, or the API's value, to the field; it raises `Error`
+    help: str
+    aliases: tuple[str, ...] = ()
+    field: str = ""  # of `Options`, where its name is not the flag's
+    is_keyword: bool = True  # False: it is about files or the terminal, so the API lacks it
 
 
-def _parser() -> ArgumentParser:
-    parser = ArgumentParser(
-        prog="mo",
-        description="Turns an ONNX model into OpenVINO IR, a smaller ONNX model or a shape report.",
-        epilog=_EXAMPLES,
-        formatter_class=RawDescriptionHelpFormatter,
-    )
-    parser.add_argument("--version", action="version", version=f"Version of Model Optimizer is: {__version__}")
+GROUPS: dict[str, list[Flag]] = {
+    "files": [
+        Flag("input_model", "FILE", grammar.path, "the same as MODEL", ("-m", "-w"), is_keyword=False),
+        Flag("output_dir", "DIR", grammar.path, "default: the current folder", ("-o",), is_keyword=False),
+        Flag("model_name", "NAME", str, "the stem of the written files; default: that of the model", ("-n",)),
+        Flag(
+            "output_format",
+            "FORMAT",
+            grammar.formats,
+            "ir (the default), onnx, ir,onnx or none",
+            field="output_formats",
+        ),
+    ],
+    "input sizes": [
+        Flag(
+            "input_shape",
+            "SHAPES",
+            grammar.shapes,
+            "one shape per input, such as [1,3,224,224],[?,1..512]",
+            field="input_shapes",
+        ),
+    ],
+    "cutting and freezing": [],
+    "preprocessing and layout": [],
+    "OpenVINO IR": [
+        Flag("compress_to_fp16", BOOLEAN, grammar.boolean, "store weights as FP16 where that is safe; default: True"),
+        Flag("static_shape", SWITCH, grammar.boolean, "fold shape arithmetic; the IR can then not be reshaped"),
+    ],
+    "reports": [
+        Flag("report", "FILE", str, "write every tensor's shape to FILE.json, or as a table with -", is_keyword=False),
+    ],
+    "verification": [],
+    "passes and extensions": [],
+    "messages": [],
+}
 
-    add = parser.add_argument_group("input").add_argument
-    add("--input_model", "-m", "-w", metavar="FILE", help="the ONNX model")
-    add("--input_shape", metavar="SHAPES", help="one shape per input, such as [1,3,224,224],[?,1..512]")
-
-    add = parser.add_argument_group("output").add_argument
-    add("--output_dir", "-o", type=Path, default=Path(), metavar="DIR", help="default: the current folder")
-    add("--model_name", "-n", metavar="NAME", help="the stem of the written files; default: that of the input")
-    add(
-        "--output_format",
-        type=grammar.formats,
-        default=("ir",),
-        metavar="FORMAT",
-        help="ir (the default), onnx, ir,onnx or none",
-    )
-    add("--report", metavar="FILE", help="write every tensor's shape to FILE.json, or as a table with -")
-
-    add = parser.add_argument_group("OpenVINO IR").add_argument
-    add("--static_shape", action="store_true", help="fold shape arithmetic; the IR can then not be reshaped")
-    add(
-        "--compress_to_fp16",
-        type=grammar.boolean,
-        nargs="?",
-        const=True,
-        default=True,
-        metavar="True|False",
-        help="store weights as FP16 where that is safe; default: True",
-    )
-    return parser
+FLAGS = {flag.name: flag for group in GROUPS.values() for flag in group}

@@ -1,8 +1,9 @@
-"""The grammar of flag values. As in the classic tool, a bad choice exits with 2 and a bad shape with 1."""
+"""The grammar of flag values. Each function takes the command line's text, or the API's Python form of it."""
 
+import os
 import re
 import sys
-from argparse import ArgumentTypeError
+from pathlib import Path
 
 from ..errors import Error
 from ..options import Format, GivenShape
@@ -11,10 +12,20 @@ _GROUP = r"\[[^\[\]()]*\]|\([^\[\]()]*\)"
 _FORMATS: dict[str, Format] = {"ir": "ir", "onnx": "onnx"}
 
 
-def boolean(text: str) -> bool:
-    if text.lower() not in ("true", "false"):
-        raise ArgumentTypeError(f"expected True or False, not '{text}'")
-    return text.lower() == "true"
+class WrongCall(Error):
+    """A value for which the command exits with 2, as the classic one does for a bad choice. A bad shape gives 1."""
+
+
+def boolean(value: object) -> bool:
+    if str(value).lower() not in ("true", "false"):
+        raise WrongCall(f"expected True or False, not '{value}'")
+    return str(value).lower() == "true"
+
+
+def path(value: object) -> Path:
+    if not isinstance(value, str | os.PathLike) or "\0" in str(value):
+        raise Error(f"{value!r} is not a path")
+    return Path(value)
 
 
 def formats(text: str) -> tuple[Format, ...]:
@@ -22,14 +33,14 @@ def formats(text: str) -> tuple[Format, ...]:
     if names == ["none"]:
         return ()
     if not set(names) <= _FORMATS.keys():
-        raise ArgumentTypeError(f"expected ir, onnx, ir,onnx or none, not '{text}'")
+        raise WrongCall(f"expected ir, onnx, ir,onnx or none, not '{text}'")
     return tuple(dict.fromkeys(_FORMATS[name] for name in names))
 
 
 def shapes(text: str) -> tuple[GivenShape, ...]:
     """`[1,3,?,1..8],(2,-1)`: one group per input."""
     if not re.fullmatch(rf"\s*(?:{_GROUP})\s*(?:,\s*(?:{_GROUP})\s*)*", text):
-        raise Error(f"--input_shape '{text}' is not a list of shapes", hint="Write them as [1,3,224,224],[1,10].")
+        raise Error(f"'{text}' is not a list of shapes", hint="Write them as [1,3,224,224],[1,10].")
     return tuple(tuple(map(dimension, group[1:-1].split(","))) for group in re.findall(_GROUP, text))
 
 

@@ -1,0 +1,93 @@
+"""From the words of a command line to the text given for each flag."""
+
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from .. import __version__
+from ..hints import did_you_mean
+from ..terminal import printable
+from .classic import CLASSIC_FLAGS
+from .flags import BOOLEAN, FLAGS, GROUPS, SWITCH
+
+_EXAMPLES = """examples:
+  mo net.onnx
+  mo net.onnx --input_shape [1,3,224,224] --static_shape
+  mo net.onnx --output_format onnx --output_dir slim
+  mo net.onnx --output_format none --report -
+"""
+
+
+def parse_arguments(arguments: Sequence[str] | None) -> dict[str, Any]:
+    """The flags that are given, by name. A wrong call exits with 2."""
+    parser = _parser()
+    given = vars(parser.parse_args(list(_spelt_out(parser, sys.argv[1:] if arguments is None else arguments))))
+    if "model" in given:
+        if "input_model" in given:
+            hint = "Put quotes round a value with spaces in it."
+            parser.error(f"'{printable(given['model'])}' belongs to no flag. {hint}")
+        given["input_model"] = given.pop("model")
+    return given
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="mo",
+        usage="mo MODEL [flags]",
+        description="Turns an ONNX model into OpenVINO IR, a smaller ONNX model or a shape report.",
+        epilog=_EXAMPLES,
+        formatter_class=partial(RawDescriptionHelpFormatter, max_help_position=30),
+        argument_default=SUPPRESS,
+        allow_abbrev=False,
+    )
+    parser.add_argument("model", nargs="?", metavar="MODEL", help="the ONNX file")
+    parser.add_argument("--version", action="version", version=f"Version of Model Optimizer is: {__version__}")
+    for title, flags in GROUPS.items():
+        group = parser.add_argument_group(title)
+        for flag in flags:
+            group.add_argument(f"--{flag.name}", *flag.aliases, help=flag.help, **_value_form(flag.metavar))
+    return parser
+
+
+def _value_form(metavar: str) -> dict[str, Any]:
+    if metavar == SWITCH:
+        return {"action": "store_true"}
+    return {"metavar": metavar} | ({"nargs": "?", "const": True} if metavar == BOOLEAN else {})
+
+
+def _spelt_out(parser: ArgumentParser, words: Sequence[str]) -> Iterator[str]:
+    for position, word in enumerate(words):
+        if word == "--":
+            yield from words[position:]
+            return
+        if not word.startswith("--"):
+            yield word
+            continue
+        prefix, equals, value = word[2:].partition("=")
+        name = _flag_named(parser, prefix)
+        is_bare_boolean = not equals and name in FLAGS and FLAGS[name].metavar == BOOLEAN
+        if is_bare_boolean and any(map(_is_model, words[position + 1 : position + 2])):
+            equals, value = "=", "True"
+        yield f"--{name}{equals}{value}"
+
+
+def _is_model(word: str) -> bool:
+    return word.lower() not in ("true", "false") and (word.endswith(".onnx") or os.path.isfile(word))
+
+
+def _flag_named(parser: ArgumentParser, prefix: str) -> str:
+    """The classic flags are asked first, so that no flag of ours takes a prefix from them."""
+    ours = ("help", "version", *FLAGS)
+    if prefix in ours:
+        return prefix
+    for names in ([name for name in CLASSIC_FLAGS if name in ours], ours):
+        matches = [name for name in names if name.startswith(prefix)]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            parser.error(f"--{prefix} is ambiguous: it could be {', '.join(f'--{name}' for name in matches)}")
+    hint = did_you_mean(f"--{prefix}", [f"--{name}" for name in ours]) or "See mo --help."
+    parser.error(f"there is no flag --{printable(prefix)}. {hint}")

@@ -6,6 +6,9 @@ from pathlib import Path
 from ..graph import Graph
 from ..options import Format
 from .files import Staging
+from .onnx import write_onnx
 
 # Each writes a graph that has been through the back phase, and returns the paths, the main file first.
-WRITERS: dict[Format, Callable[[Graph, Staging], list[Path]]] = {}
+WRITERS: dict[Format, Callable[[Graph, Staging], list[Path]]] = {
+    "onnx": write_onnx,
+}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
@@ -10,6 +11,8 @@ from typing import BinaryIO
 
 from ..errors import Error
 from ..front.source import Source
+from ..graph import Data, Stored
+from ..graph.data import chunks
 
 
 class Staging:
@@ -51,3 +54,19 @@ class Staging:
                     temporary.unlink()
         if isinstance(error, OSError) and self._temporaries:
             raise Error(f"cannot write {next(reversed(self._temporaries))}: {error.strerror}") from None
+
+
+def write_data(file: BinaryIO, data: Data) -> None:
+    """Appends the bytes of numeric data. On Linux, those that lie in a file already are copied by the kernel."""
+    if not isinstance(data, Stored) or sys.platform != "linux":
+        file.writelines(chunks(data))
+        return
+    file.flush()
+    with data.path.open("rb") as source:
+        position, end = data.offset, data.offset + data.length
+        while position < end:
+            copied = os.sendfile(file.fileno(), source.fileno(), position, end - position)
+            if not copied:
+                raise Error(f"{data.path} became shorter while it was being read")
+            position += copied
+    file.seek(0, os.SEEK_END)

@@ -31,6 +31,9 @@ def decode_attribute(attribute: AttributeProto) -> Any:
 def encode_attributes(node: Node, proto: NodeProto) -> None:
     """Adds the attributes of `node`, its bodies aside, to `proto`."""
     for name, value in node.attrs.items():
+        if type(value) is int:  # the common case, which `make_attribute` takes long over
+            proto.attribute.add(name=name, type=AttributeProto.INT, i=value)
+            continue
         kind = None
         if isinstance(value, np.ndarray | Lazy):
             value = numpy_helper.from_array(load(value))

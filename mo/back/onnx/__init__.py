@@ -1,0 +1,5 @@
+"""The ONNX writer."""
+
+from .file import write_onnx
+
+__all__ = ["write_onnx"]

@@ -1,0 +1,115 @@
+"""A graph as ONNX's protobuf, all but its weights."""
+
+from typing import Any
+
+from onnx import AttributeProto, GraphProto, ModelProto, NodeProto, TensorProto, TypeProto, ValueInfoProto, numpy_helper
+
+from ...graph import Data, Declared, Graph, Node, dtypes
+from ...graph.attributes import encode_attributes
+from ...graph.data import chunks, load
+from ...ops.schemas import split_op
+from .names import Naming, UniqueNames
+from .types import Types
+
+_INITIALIZERS_APART_FROM_INPUTS = 4  # the first `ir_version` that allows them
+_KEPT_OF_A_MODEL = ("producer_name", "producer_version", "domain", "model_version", "doc_string", "metadata_props")
+
+
+def encode_model(graph: Graph) -> tuple[ModelProto, dict[str, Data]]:
+    """The model, and by name the weights that its main graph still lacks."""
+    source = graph.context.source.proto
+    model = ModelProto(**{field.name: value for field, value in source.ListFields() if field.name in _KEPT_OF_A_MODEL})
+    model.ir_version = max(source.ir_version, _INITIALIZERS_APART_FROM_INPUTS)
+    encoder = _Encoder(graph)
+    encoder.add_graph(graph, model.graph)
+
+    model.opset_import.extend(source.opset_import)
+    if any((function.domain, function.name) in encoder.operators for function in source.functions):
+        model.functions.extend(source.functions)
+    # Nodes that came out of a function may be of a domain that only the function imports.
+    versions = {"": graph.context.source.opset}
+    versions |= {entry.domain: entry.version for function in source.functions for entry in function.opset_import}
+    imported = {"" if entry.domain == "ai.onnx" else entry.domain for entry in source.opset_import}
+    for domain in sorted({domain for domain, _ in encoder.operators} - imported):
+        model.opset_import.add(domain=domain, version=versions.get(domain, 1))
+    if source.training_info:
+        graph.context.warn("The model's training_info is left out: the weights that it would update are constants now.")
+    return model, encoder.naming.weights
+
+
+def tensor_header(name: str, data: Data) -> TensorProto:
+    return TensorProto(name=name, data_type=dtypes.to_onnx(data.dtype), dims=data.shape)
+
+
+class _Encoder:
+    def __init__(self, main: Graph) -> None:
+        self.naming = Naming(main)
+        self.names = self.naming.names
+        self.types = Types(main.context)
+        self.node_names = UniqueNames()
+        self.operators: set[tuple[str, str]] = set()
+
+    def add_graph(self, graph: Graph, proto: GraphProto) -> None:
+        names, types = self.names, self.types
+        proto.name = graph.name or "graph"
+        _copy_notes(graph.proto, proto)
+        for tensor in graph.inputs:
+            kind = types.inferred(tensor) if graph.is_body else types.of_input(tensor)
+            proto.input.append(_value_info(names[tensor], kind, tensor.declared))
+        for tensor, declared in zip(graph.outputs, graph.output_declarations):
+            # Runtimes build on what a body declares, so a stale declaration must not get back in.
+            is_inferred = graph.is_body and tensor.dtype != dtypes.UNDEFINED
+            kind = types.inferred(tensor) if is_inferred else types.of_output(tensor, declared)
+            if not graph.is_body and tensor in graph.inputs:
+                kind = types.of_input(tensor)
+            proto.output.append(_value_info(names[tensor], kind, declared))
+        proto.initializer.extend(_initializer(name, data) for name, data in self.naming.constants[graph].items())
+
+        outputs = set(graph.outputs)
+        for node in graph.ordered():
+            self._add_node(node, proto.node.add())
+            for tensor in node.outputs:
+                if names[tensor] and tensor not in outputs and (kind := types.inferred(tensor)) is not None:
+                    proto.value_info.add(name=names[tensor], type=kind)
+
+    def _add_node(self, node: Node, proto: NodeProto) -> None:
+        domain, proto.op_type = operator = split_op(node.op)
+        self.operators.add(operator)
+        if domain:
+            proto.domain = domain
+        if node.name:
+            proto.name = self.node_names.take(node.name)
+        inputs = [self.names[tensor] for tensor in (node.operands if node.bodies else node.inputs)]
+        while inputs and not inputs[-1] and not node.bodies:
+            inputs.pop()
+        proto.input.extend(inputs)
+        proto.output.extend([self.names[tensor] for tensor in node.outputs])
+        encode_attributes(node, proto)
+        for name, body in node.bodies.items():
+            self.add_graph(body, proto.attribute.add(name=name, type=AttributeProto.GRAPH).g)
+        if node.proto is not None:
+            _copy_notes(node.proto, proto)
+            if node.proto.overload:
+                proto.overload = node.proto.overload
+
+
+def _value_info(name: str, kind: TypeProto | None, declared: Declared | None) -> ValueInfoProto:
+    proto = ValueInfoProto(name=name, type=kind)
+    _copy_notes(declared.proto if declared else None, proto)
+    return proto
+
+
+def _initializer(name: str, data: Data) -> TensorProto:
+    if data.dtype == dtypes.STRING:
+        return numpy_helper.from_array(load(data), name)
+    proto = tensor_header(name, data)
+    proto.raw_data = b"".join(chunks(data))
+    return proto
+
+
+def _copy_notes(source: Any, proto: GraphProto | NodeProto | ValueInfoProto) -> None:
+    if source is not None:
+        if source.doc_string:
+            proto.doc_string = source.doc_string
+        if source.metadata_props:
+            proto.metadata_props.extend(source.metadata_props)

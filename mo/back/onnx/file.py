@@ -1,0 +1,84 @@
+"""Writes the .onnx file and its external data. Weights go from where they are straight into the file."""
+
+from pathlib import Path
+from typing import BinaryIO
+
+from onnx import GraphProto, ModelProto, TensorProto
+
+from ...errors import Error
+from ...front.wire import varint
+from ...graph import Data, Graph, dtypes
+from ..files import Staging, write_data
+from .encoder import encode_model, tensor_header
+
+MAX_FILE_BYTES = 2**31 - 1  # of a message that protobuf will read
+_PAGE_BYTES, _MAPPED_BYTES = 4096, 2**20  # runtimes map large external weights, which should start on a page
+_LINE_BYTES = 64
+
+
+def write_onnx(graph: Graph, staging: Staging) -> list[Path]:
+    path, data_path = _paths(graph, staging)
+    model, weights = encode_model(graph)
+    paths = [path]
+    pieces = _pieces(model, weights)
+    if weights and (graph.context.source.external_files or _length(pieces) > MAX_FILE_BYTES):
+        with staging.open(data_path) as file:
+            model.graph.initializer.extend(_store(file, data_path.name, *weight) for weight in weights.items())
+        paths.append(data_path)
+        pieces = _pieces(model, {})
+    if _length(pieces) > MAX_FILE_BYTES:
+        raise Error("the model takes more than 2 GB even without its weights, which no ONNX file can hold")
+    with staging.open(path) as file:
+        for piece in pieces:
+            if isinstance(piece, bytes):
+                file.write(piece)
+            else:
+                write_data(file, piece)
+    return paths
+
+
+def _paths(graph: Graph, staging: Staging) -> tuple[Path, Path]:
+    """Of the model and of its data."""
+    options = graph.context.options
+    wanted = path = options.output_dir / f"{options.stem}.onnx"
+    while staging.is_input(path) or staging.is_input(_data_path(path)):
+        path = path.with_suffix(".opt.onnx")
+    if path != wanted:
+        graph.context.warn(f"The output is named {path.name}, since {wanted.name} would overwrite the input.")
+    return path, _data_path(path)
+
+
+def _data_path(path: Path) -> Path:
+    return path.with_suffix(".onnx.data")
+
+
+def _pieces(model: ModelProto, weights: dict[str, Data]) -> list[bytes | Data]:
+    """The serialised model with the weights among its initializers. Fields of a message may come in any order."""
+    graph: list[bytes | Data] = [model.graph.SerializeToString()]
+    for name, data in weights.items():
+        header = tensor_header(name, data).SerializeToString()
+        tensor = [header, *_field(TensorProto.RAW_DATA_FIELD_NUMBER, [data])]
+        graph += _field(GraphProto.INITIALIZER_FIELD_NUMBER, tensor)
+    rest = ModelProto(**{field.name: value for field, value in model.ListFields() if field.name != "graph"})
+    return [rest.SerializeToString(), *_field(ModelProto.GRAPH_FIELD_NUMBER, graph)]
+
+
+def _field(number: int, content: list[bytes | Data]) -> list[bytes | Data]:
+    return [varint(number << 3 | 2) + varint(_length(content)), *content]
+
+
+def _length(pieces: list[bytes | Data]) -> int:
+    return sum(
+        len(piece) if isinstance(piece, bytes) else dtypes.byte_count(piece.dtype, piece.size) for piece in pieces
+    )
+
+
+def _store(file: BinaryIO, location: str, name: str, data: Data) -> TensorProto:
+    length = _length([data])
+    file.write(bytes(-file.tell() % (_PAGE_BYTES if length >= _MAPPED_BYTES else _LINE_BYTES)))
+    proto = tensor_header(name, data)
+    proto.data_location = TensorProto.EXTERNAL
+    for key, value in ("location", location), ("offset", file.tell()), ("length", length):
+        proto.external_data.add(key=key, value=str(value))
+    write_data(file, data)
+    return proto

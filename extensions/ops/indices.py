@@ -1,15 +1,16 @@
 """What the operators that take indices have in common."""
 
 from mo.graph import Node, Tensor
-from mo.ops import require_any
+from mo.ops import extremes, require_any
 from mo.symbolic import Dim, Relation
 
 
 def require_in_bounds(node: Node, indices: Tensor, size: Dim) -> None:
-    """Demands that constant indices lie in `[-size, size)`."""
-    values = indices.value
-    if values is None or not values.size:
+    """Demands that the indices lie in `[-size, size)`, as far as they are known."""
+    span = extremes(indices)
+    if span is None or indices.known_shape is None:
         return
-    low, high = int(values.min()), int(values.max())
-    worst, needed = (high, high + 1) if high >= -low else (low, -low)
-    require_any(node, [Relation(size, ">=", needed)], f"the index {worst} is out of bounds for an axis of size {size}")
+    no_indices = [Relation(length, "==", 0) for length in indices.shape]
+    for index, needed in (span[1], span[1] + 1), (span[0], -span[0]):
+        cause = f"the index {index} is out of bounds for an axis of size {size}"
+        require_any(node, [Relation(size, ">=", needed), *no_indices], cause)

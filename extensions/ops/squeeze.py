@@ -1,5 +1,5 @@
 from mo.graph import Node
-from mo.ops import Op, move, pinned, require
+from mo.ops import Op, pinned, rearrange, require
 from mo.symbolic import differ
 
 
@@ -13,7 +13,7 @@ class Squeeze(Op):
         for axis in axes:
             require(node, data.shape[axis], "==", 1, f"the size of axis {axis}")
         node.output.set(data.dtype, (size for axis, size in enumerate(data.shape) if axis not in axes))
-        move(node.output, lambda x: x.squeeze(axes), data)
+        rearrange(node.output, lambda x: x.squeeze(axes), data)
 
 
 def squeezed_axes(node: Node) -> tuple[int, ...]:

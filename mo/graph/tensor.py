@@ -40,6 +40,7 @@ class Tensor:
         "declared",
         "dequantised",
         "dtype",
+        "extremes",
         "known_shape",
         "name",
         "omitted",
@@ -58,6 +59,7 @@ class Tensor:
         self.known_shape: Shape | None = None
         self.data: Data | None = None  # the value, where it is the same in every run
         self.symbolic: Array | None = None  # else a formula per element, where the tensor is small
+        self.extremes: tuple[Dim, Dim] | None = None  # the least and the greatest integer in it, unless it is empty
         self.dequantised = False  # `data` stems from quantised weights, which folding must leave as they are
 
     @staticmethod
@@ -70,7 +72,7 @@ class Tensor:
         """States the type and the shape, None for an open rank. Any value is forgotten."""
         self.dtype = dtype
         self.known_shape = None if shape is None else tuple(shape)
-        self.data = self.symbolic = None
+        self.data = self.symbolic = self.extremes = None
         self.dequantised = False
 
     def set_value(self, data: Data) -> None:
@@ -79,7 +81,7 @@ class Tensor:
 
     def set_like(self, other: Tensor) -> None:
         """Takes over every fact of `other`, its value included."""
-        self.dtype, self.known_shape = other.dtype, other.known_shape
+        self.dtype, self.known_shape, self.extremes = other.dtype, other.known_shape, other.extremes
         self.data, self.symbolic, self.dequantised = other.data, other.symbolic, other.dequantised
 
     @property

@@ -4,7 +4,7 @@ from .demands import broadcast_shapes, broadcast_to, divide, equal, equal_shapes
 from .inference import infer_graph, infer_node
 from .op import Op
 from .registry import Registry
-from .values import calculate, compute, entries, formulas, is_tracked, move, set_formulas
+from .values import calculate, compute, entries, extremes, formulas, is_tracked, move, rearrange, set_formulas
 
 __all__ = [
     "Op",
@@ -17,6 +17,7 @@ __all__ = [
     "entries",
     "equal",
     "equal_shapes",
+    "extremes",
     "formulas",
     "fresh",
     "infer_graph",
@@ -24,6 +25,7 @@ __all__ = [
     "is_tracked",
     "move",
     "pinned",
+    "rearrange",
     "require",
     "require_any",
     "set_formulas",

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..graph import ABSENT, Array, Node, Recipe, Tensor, Unknown, dtypes
-from ..symbolic import Dim, Expr, simplify
+from ..symbolic import Dim, Expr, maximum, minimum, simplify
 from .demands import fresh, pinned
 
 MAX_FORMULAS = 64  # elements of a tensor that carries formulas
@@ -52,6 +52,12 @@ def move(output: Tensor, function: Callable[..., Any], *sources: Tensor) -> None
     compute(output, function, *sources)
     if output.data is None and any(s.data is not None or s.symbolic is not None for s in sources):
         _apply_to_formulas(output, function, sources)
+
+
+def rearrange(output: Tensor, function: Callable[..., Any], source: Tensor) -> None:
+    """`move` for a function whose result holds every element of `source`, or none."""
+    move(output, function, source)
+    output.extremes = source.extremes
 
 
 def calculate(output: Tensor, function: Callable[..., Any], *sources: Tensor) -> None:
@@ -118,6 +124,16 @@ def entries(node: Node, tensor: Tensor) -> list[Dim]:
             raise Unknown
         tensor.known_shape = shape
     return [simplify(element) for element in formulas(node, tensor).ravel().tolist()]
+
+
+def extremes(tensor: Tensor) -> tuple[Dim, Dim] | None:
+    """The least and the greatest element of an integer tensor, in the runs where it has any."""
+    if tensor.extremes is not None or tensor.dtype.kind not in "iu" or tensor.static_shape is None or tensor.size == 0:
+        return tensor.extremes
+    if tensor.symbolic is not None:
+        return minimum(*tensor.symbolic.flat), maximum(*tensor.symbolic.flat)
+    value = tensor.value
+    return None if value is None else (int(value.min()), int(value.max()))
 
 
 def _unknown_element(node: Node, tensor: Tensor) -> Dim | None:

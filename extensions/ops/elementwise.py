@@ -1,0 +1,38 @@
+"""The base of the operators that work on each element by itself."""
+
+from collections.abc import Callable, Collection
+from typing import Any, ClassVar
+
+from mo.graph import Array, DType, Node, dtypes
+from mo.ops import Op, broadcast_shapes, compute
+
+from .element_formulas import calculate_elementwise
+
+
+class Elementwise(Op):
+    """An operator whose inputs broadcast against each other, and whose result at an index depends on theirs alone."""
+
+    names: ClassVar[Collection[str]] = ()
+
+
+def infer_elementwise(node: Node, dtype: DType, function: Callable[..., Any], formula_op: str = "") -> None:
+    """`function` computes the result from the inputs' arrays, and takes the node's attributes as keywords."""
+    inputs = node.inputs
+    shape = inputs[0].shape if len(inputs) == 1 else broadcast_shapes(node, *[x.shape for x in inputs if x])
+    node.output.set(dtype, shape)
+    for tensor in inputs:
+        if tensor.data is None and tensor.symbolic is None and tensor and node.output.static_shape is None:
+            return
+    attrs = {**node.graph.context.operators.defaults(node.op), **node.attrs}
+
+    def numeric(*arrays: Array | None) -> Any:
+        return function(*(None if array is None else widened(array) for array in arrays), **attrs)
+
+    compute(node.output, numeric, *inputs)
+    calculate_elementwise(node, formula_op or node.op, numeric)
+
+
+def widened(array: Array) -> Array:
+    """Floats narrower than float32 are computed in float32 and rounded once, as the runtimes do."""
+    is_narrow = array.dtype.itemsize < 4 and array.dtype.kind in "fV" and dtypes.is_float(array.dtype)
+    return array.astype(dtypes.FLOAT32) if is_narrow else array

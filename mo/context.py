@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -9,8 +10,9 @@ from .symbolic import Dim, Scope
 
 if TYPE_CHECKING:
     from .front.source import Source
+    from .graph import Graph
     from .ops.registry import Registry
-    from .options import Options
+    from .options import GivenSize, Options
     from .target import Target
 
 
@@ -22,9 +24,13 @@ class Context:
     target: Target | None  # None: the source is analysed for a report
     scope: Scope = field(default_factory=Scope)
     named_sizes: dict[str, Dim] = field(default_factory=dict)  # by the `dim_param` of an input
+    size_limits: dict[str, range] = field(default_factory=dict)  # likewise
+    given_sizes: dict[tuple[str, int], GivenSize] = field(default_factory=dict)  # the user's, by input and axis
+    input_aliases: dict[str, str] = field(default_factory=dict)  # the place by which --input named an input
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     remarks: dict[str, Any] = field(default_factory=dict)  # what passes and writers add to the report's `result`
+    analyse: Callable[[Options], Graph] = field(init=False)  # the same source, under other options
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

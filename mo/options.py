@@ -1,12 +1,27 @@
 """What the user asked for, whether on the command line or not."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 Format: TypeAlias = Literal["ir", "onnx"]
-# A dimension is a size, a range of sizes, or None for any size.
-GivenShape: TypeAlias = tuple[int | range | None, ...]
+GivenSize: TypeAlias = int | range
+GivenShape: TypeAlias = tuple[GivenSize | None, ...]  # None for any size
+
+
+class InputCutInfo(NamedTuple):
+    """One item of --input. Within `Options`, the shape is a `GivenShape` and the type is numpy's name for it."""
+
+    name: str | None = None
+    shape: Any = None
+    type: Any = None
+    value: Any = None
+
+
+class ChannelValues(NamedTuple):
+    name: str | None  # of the input; None: the groups go by position
+    values: tuple[float, ...]
 
 
 @dataclass(frozen=True)
@@ -19,11 +34,25 @@ class Options:
     output_formats: tuple[Format, ...] = ("ir",)
 
     input_shapes: tuple[GivenShape, ...] = ()
+    batch: int | None = None
+    dims: Mapping[str, GivenSize] = field(default_factory=dict)
+    leaves_given_sizes_open: bool = False  # no flag: to learn which other sizes would work
+
+    inputs: tuple[InputCutInfo, ...] = ()
+    outputs: tuple[str, ...] = ()
+    frozen_inputs: tuple[InputCutInfo, ...] = ()
+
+    mean_values: tuple[ChannelValues, ...] = ()
+    scale_values: tuple[ChannelValues, ...] = ()
+    scale: float | None = None
+    reverse_input_channels: bool = False
 
     compress_to_fp16: bool = True
     static_shape: bool = False
 
     report: str | None = None  # a path, or "-" for the terminal
+
+    warnings: tuple[str, ...] = ()  # about the flags themselves
 
     @property
     def stem(self) -> str:

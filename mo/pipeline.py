@@ -35,7 +35,7 @@ class Outcome:
 def convert(options: Options) -> Outcome:
     """Does all that `options` ask for. No file changes unless everything succeeds."""
     source, extensions = Source.read(options.input_model), Extensions.load()
-    report, warnings, files = None, [], {}
+    report, warnings, files = None, list(options.warnings), {}
     with Staging(source) as staging:
         if options.report is not None or not options.output_formats:
             graph = analyse(Context(source, options, extensions.operators, None), extensions)
@@ -56,6 +56,7 @@ def convert(options: Options) -> Outcome:
 
 def analyse(context: Context, extensions: Extensions) -> Graph:
     """A graph of its own for `context`, with every fact inferred. All graphs share the source's weights."""
+    context.analyse = lambda options: analyse(Context(context.source, options, context.operators, None), extensions)
     graph = read_graph(context.source.proto.graph, context)
     _run(extensions.passes("FRONT"), graph)
     if context.target is not None:

@@ -10,7 +10,7 @@ from typing import Any
 from .. import __version__
 from ..hints import did_you_mean
 from ..terminal import printable
-from .classic import CLASSIC_FLAGS
+from .classic import CLASSIC_FLAGS, FOREIGN_ALIASES, FOREIGN_FLAGS, RETIRED_FLAGS, RETIRED_WITH_A_VALUE
 from .flags import BOOLEAN, FLAGS, GROUPS, SWITCH
 
 _EXAMPLES = """examples:
@@ -49,6 +49,11 @@ def _parser() -> ArgumentParser:
         group = parser.add_argument_group(title)
         for flag in flags:
             group.add_argument(f"--{flag.name}", *flag.aliases, help=flag.help, **_value_form(flag.metavar))
+    for name in RETIRED_FLAGS:
+        metavar = "VALUE" if name in RETIRED_WITH_A_VALUE else BOOLEAN if name == "share_weights" else SWITCH
+        parser.add_argument(f"--{name}", help=SUPPRESS, **_value_form(metavar))
+    for name in FOREIGN_FLAGS:
+        parser.add_argument(f"--{name}", *FOREIGN_ALIASES.get(name, ()), help=SUPPRESS, nargs="?")
     return parser
 
 
@@ -81,9 +86,9 @@ def _is_model(word: str) -> bool:
 def _flag_named(parser: ArgumentParser, prefix: str) -> str:
     """The classic flags are asked first, so that no flag of ours takes a prefix from them."""
     ours = ("help", "version", *FLAGS)
-    if prefix in ours:
+    if prefix in (*ours, *RETIRED_FLAGS, *FOREIGN_FLAGS):
         return prefix
-    for names in ([name for name in CLASSIC_FLAGS if name in ours], ours):
+    for names in CLASSIC_FLAGS, RETIRED_FLAGS, ours, FOREIGN_FLAGS:
         matches = [name for name in names if name.startswith(prefix)]
         if len(matches) == 1:
             return matches[0]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import grammar
+from . import grammar, inputs
 
 BOOLEAN = "True|False"  # as a metavar: the bare flag means True
 SWITCH = ""  # as a metavar: the flag takes no value
@@ -40,9 +40,32 @@ GROUPS: dict[str, list[Flag]] = {
             "one shape per input, such as [1,3,224,224],[?,1..512]",
             field="input_shapes",
         ),
+        Flag("dim", "SIZES", grammar.named_sizes, "fix or bound sizes by name: batch=1,seq=1..512", field="dims"),
+        Flag("batch", "N", grammar.batch, "the batch size of every input", ("-b",)),
     ],
-    "cutting and freezing": [],
-    "preprocessing and layout": [],
+    "cutting and freezing": [
+        Flag(
+            "input",
+            "PLACES",
+            inputs.inputs,
+            "begin at these tensors or nodes, each as place[shape]{type}->value with any of those parts",
+            field="inputs",
+        ),
+        Flag("output", "PLACES", grammar.names, "end at these tensors or nodes", field="outputs"),
+        Flag(
+            "freeze_placeholder_with_value",
+            "VALUES",
+            inputs.frozen_inputs,
+            "make inputs constant: 'k->2.5,v->[1 2 3]'",
+            field="frozen_inputs",
+        ),
+    ],
+    "preprocessing and layout": [
+        Flag("mean_values", "VALUES", grammar.channel_values, "subtract per channel: [1,2,3] or x[1,2,3]", ("-ms",)),
+        Flag("scale_values", "VALUES", grammar.channel_values, "then divide per channel"),
+        Flag("scale", "NUMBER", grammar.scale, "or divide every input by one number", ("-s",)),
+        Flag("reverse_input_channels", BOOLEAN, grammar.boolean, "take BGR where the model takes RGB, or the reverse"),
+    ],
     "OpenVINO IR": [
         Flag("compress_to_fp16", BOOLEAN, grammar.boolean, "store weights as FP16 where that is safe; default: True"),
         Flag("static_shape", SWITCH, grammar.boolean, "fold shape arithmetic; the IR can then not be reshaped"),

@@ -1,21 +1,33 @@
 """From the values given for flags, on the command line or as keywords, to `Options`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ..errors import Error
 from ..options import Options
+from .classic import modernise
 from .flags import FLAGS
 
 # Pairs of flags that cannot be given together.
-_EXCLUSIVE: list[tuple[str, str]] = []
+_EXCLUSIVE = [
+    ("batch", "input_shape"),
+    ("scale", "scale_values"),
+]
 
 
 def make_options(given: Mapping[str, Any]) -> Options:
+    given, warnings = modernise(given)
     for first, second in _EXCLUSIVE:
         if first in given and second in given:
             raise Error(f"--{first} and --{second} cannot be given together")
-    return Options(**{FLAGS[name].field or name: _read(name, value) for name, value in given.items()})
+    options = Options(**{FLAGS[name].field or name: _read(name, value) for name, value in given.items()})
+    for name in "batch", "input_shape":
+        if name in given and any(item.shape is not None and item.value is None for item in options.inputs):
+            raise Error(f"--{name} cannot be given together with shapes in --input")
+    if options.scale is not None and 0 < options.scale < 1:
+        warnings.append(f"The inputs are divided by --scale, so {options.scale} makes them larger.")
+    return replace(options, warnings=tuple(warnings))
 
 
 def _read(name: str, value: Any) -> Any:

@@ -1,9 +1,10 @@
 """Turns what is declared of the model's inputs into facts, with a symbol for each size that is open."""
 
 from collections import Counter
+from dataclasses import replace
 
 from ..graph import Graph, Tensor
-from ..symbolic import MAX_SIZE, Dim
+from ..symbolic import MAX_SIZE, Dim, Scope
 
 
 def bind_inputs(graph: Graph) -> None:
@@ -23,7 +24,7 @@ def bind_inputs(graph: Graph) -> None:
         elif isinstance(dim, str) and dim in context.named_sizes:
             sizes[tensor, axis] = context.named_sizes[dim]
         else:
-            allowed = dim if isinstance(dim, range) else range(MAX_SIZE + 1)
+            allowed = dim if isinstance(dim, range) else context.size_limits.get(str(dim), range(MAX_SIZE + 1))
             name = dim if isinstance(dim, str) else f"{tensor.name}_{axis}"
             high = min(allowed[-1], MAX_SIZE)
             symbol = context.scope.symbol(name, allowed[0], high, origin=(tensor, axis), is_input=True)
@@ -39,3 +40,18 @@ def bind_inputs(graph: Graph) -> None:
         for name in (name for name, count in repeats.items() if count > 1):
             places = ", ".join(f"{tensor.name}[{axis}]" for tensor, axis, dim in axes if dim == name)
             context.assumptions.append(f"The sizes named '{name}' are equal: {places}")
+
+
+def symbol_names(graph: Graph) -> dict[tuple[Tensor, int], str]:
+    """For each open size of an input, the name that a report gives its symbol."""
+    draft = Graph(replace(graph.context, target=None, scope=Scope(), named_sizes={}, assumptions=[]))
+    draft.inputs = [Tensor(tensor.name) for tensor in graph.inputs]
+    for copy, tensor in zip(draft.inputs, graph.inputs):
+        copy.declared = tensor.declared
+    bind_inputs(draft)
+    return {
+        (tensor, axis): str(size)
+        for copy, tensor in zip(draft.inputs, graph.inputs)
+        for axis, size in enumerate(copy.known_shape or ())
+        if not isinstance(size, int)
+    }

@@ -1,0 +1,129 @@
+"""--input_shape, the shapes in --input, --batch and --dim."""
+
+from typing import TypeAlias
+
+from mo.errors import Error
+from mo.front.inputs import symbol_names
+from mo.front.places import requested_inputs
+from mo.graph import Declared, Graph, Tensor
+from mo.hints import did_you_mean
+from mo.middle import graph_pass
+from mo.options import GivenSize
+
+Size: TypeAlias = int | str | range | None
+Shapes: TypeAlias = dict[Tensor, tuple[Size, ...] | None]
+
+
+@graph_pass
+def set_input_sizes(graph: Graph) -> None:
+    """Gives the inputs the sizes that the user asks for."""
+    context, options = graph.context, graph.context.options
+    before = _shapes(graph)
+    requested = requested_inputs(graph)
+    for tensor in graph.inputs:
+        if tensor.name in requested and (shape := requested[tensor.name].shape) is not None:
+            # A size keeps its name, at least until it is given below.
+            old = before[tensor]
+            names = old if old is not None and len(old) == len(shape) else [None] * len(shape)
+            _declare(tensor, tuple(name if isinstance(name, str) else None for name in names))
+            context.given_sizes |= {(tensor.name, axis): size for axis, size in enumerate(shape) if size is not None}
+    if options.batch is not None:
+        context.given_sizes |= {(tensor.name, axis): options.batch for tensor, axis in _batch_axes(graph)}
+    if options.dims:
+        _give_named_sizes(graph)
+    if context.given_sizes or _shapes(graph) != before:
+        _apply_given_sizes(graph)
+        _revise_other_declarations(graph, before)
+
+
+def _shapes(graph: Graph) -> Shapes:
+    return {tensor: tensor.declared.shape for tensor in graph.inputs if tensor.declared}
+
+
+def _declare(tensor: Tensor, shape: tuple[Size, ...] | None) -> None:
+    assert tensor.declared is not None
+    tensor.declared = tensor.declared._replace(shape=shape)
+
+
+def _batch_axes(graph: Graph) -> list[tuple[Tensor, int]]:
+    found = []
+    for tensor, shape in _shapes(graph).items():
+        if not shape:
+            continue
+        if isinstance(shape[0], int) and shape[0] > 1:
+            raise Error(
+                f"--batch cannot tell whether axis 0 of '{tensor.name}', of size {shape[0]}, is the batch",
+                hint="Name the batch axis N with --layout, or give the whole shape with --input_shape.",
+            )
+        found.append((tensor, 0))
+    if not found:
+        raise Error("--batch finds no input with a batch axis", hint="Give whole shapes with --input_shape.")
+    return found
+
+
+def _give_named_sizes(graph: Graph) -> None:
+    """A size goes by its name in the model, and by that of its symbol in the report."""
+    context, shapes = graph.context, _shapes(graph)
+    axes: dict[str, list[tuple[str, int]]] = {}
+    for (tensor, axis), symbol in symbol_names(graph).items():
+        for name in dict.fromkeys([(shapes[tensor] or ())[axis], symbol]):
+            if isinstance(name, str):
+                axes.setdefault(name, []).append((tensor.name, axis))
+    of_source = {
+        dim.dim_param for value in context.source.proto.graph.input for dim in value.type.tensor_type.shape.dim
+    }
+    for name, size in context.options.dims.items():
+        if name not in axes and name not in of_source:
+            known = f"The open sizes are {', '.join(axes)}." if axes else "All are fixed; --input_shape changes them."
+            raise Error(f"--dim: the inputs have no size named '{name}'", hint=did_you_mean(name, axes) or known)
+        for place in axes.get(name, ()):
+            if context.given_sizes.setdefault(place, size) != size:
+                raise Error(f"--dim {name} contradicts the other size given for axis {place[1]} of '{place[0]}'")
+
+
+def _apply_given_sizes(graph: Graph) -> None:
+    context, shapes = graph.context, _shapes(graph)
+    given = {
+        (tensor, axis): (size, context.given_sizes.get((tensor.name, axis)))
+        for tensor, shape in shapes.items()
+        for axis, size in enumerate(shape or ())
+    }
+
+    def applied(size: Size, wanted: GivenSize | None) -> Size:
+        if wanted is None:
+            return size
+        # A name outlives the request only where all of its axes are given the same.
+        is_named = isinstance(size, str) and all(other == wanted for name, other in given.values() if name == size)
+        if context.options.leaves_given_sizes_open:
+            return size if is_named else None
+        if is_named and isinstance(wanted, range):
+            context.size_limits[str(size)] = wanted
+            return size
+        return wanted
+
+    for tensor, shape in shapes.items():
+        _declare(tensor, shape and tuple(applied(*given[tensor, axis]) for axis in range(len(shape))))
+
+
+def _revise_other_declarations(graph: Graph, before: Shapes) -> None:
+    """They describe the model at its old sizes, and unknown operators are taken at their word."""
+    pairs = [(before[tensor], shape or ()) for tensor, shape in _shapes(graph).items()]
+    keeps_ranks = all(old is None or len(old) == len(new) for old, new in pairs)
+    changes = [change for old, new in pairs for change in zip(old or (), new)]
+    keeps_sizes = all(old == new for old, new in changes if isinstance(old, int))
+    became: dict[Size, Size] = {}
+    for old, new in changes:
+        if isinstance(old, str):
+            became[old] = new if became.get(old, new) == new and not isinstance(new, range) else None
+
+    def revised(declared: Declared | None) -> Declared | None:
+        if declared is None or declared.shape is None:
+            return declared
+        sizes = (became.get(size, size) if keeps_sizes or isinstance(size, str) else None for size in declared.shape)
+        return declared._replace(shape=tuple(sizes) if keeps_ranks else None)
+
+    for body in graph.with_bodies():
+        body.output_declarations = list(map(revised, body.output_declarations))
+        for tensor in body.source_tensors.values():
+            if tensor not in before:
+                tensor.declared = revised(tensor.declared)

@@ -1,0 +1,45 @@
+"""--mean_values, --scale_values, --scale and --reverse_input_channels."""
+
+import numpy as np
+
+from mo.errors import Error
+from mo.front.preprocessing import Preprocessing, plan_preprocessing
+from mo.graph import Array, Graph, Tensor, dtypes
+from mo.middle import Builder, graph_pass
+
+
+@graph_pass
+def preprocess_inputs(graph: Graph) -> None:
+    """Subtracts the mean, divides by the scale and reverses the channels of the inputs."""
+    for tensor, plan in plan_preprocessing(graph).items():
+        uses = list(tensor.uses)
+        result = _preprocessed(tensor, plan, Builder(graph, f"{tensor.name}/preprocess", infers=False))
+        for node, port in uses:
+            graph.set_input(node, port, result)
+
+
+def _preprocessed(tensor: Tensor, plan: Preprocessing, new: Builder) -> Tensor:
+    """The reversal goes last, so that it folds into a convolution even where padding keeps the mean from doing so."""
+    assert tensor.declared is not None
+    result = tensor
+    if any(plan.mean):
+        result = new.Sub(result, _operand(tensor, plan, plan.mean))
+    if set(plan.scale) - {1}:
+        result = new.Div(result, _operand(tensor, plan, plan.scale))
+    if plan.reverses and plan.channel_axis is not None and tensor.declared.shape:
+        if tensor.declared.shape[plan.channel_axis] == 3:
+            return new.Gather(result, [2, 1, 0], axis=plan.channel_axis)
+        return new.Slice(result, [-1], [dtypes.INT64_MIN], [plan.channel_axis], [-1])
+    return result
+
+
+def _operand(tensor: Tensor, plan: Preprocessing, values: tuple[float, ...]) -> Array:
+    assert tensor.declared is not None
+    dtype, shape, _ = tensor.declared
+    with np.errstate(all="ignore"):
+        operand = np.array(values[::-1] if plan.reverses else values).astype(dtype)
+    if not np.isfinite(operand).all() or np.count_nonzero(operand) < np.count_nonzero(values):
+        raise Error(f"the values {list(values)} do not fit the type of '{tensor.name}', {dtype.name}")
+    if len(set(values)) == 1:
+        return operand[:1].reshape(())
+    return operand.reshape([-1 if axis == plan.channel_axis else 1 for axis in range(len(shape or ()))])

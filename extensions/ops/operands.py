@@ -1,0 +1,40 @@
+"""What many operators do with their operands and results."""
+
+from collections.abc import Iterable
+
+from mo.errors import Error
+from mo.graph import Array, DType, Node, Tensor, dtypes
+from mo.ops import equal, fresh, require
+from mo.symbolic import Dim, Shape
+
+
+def sizes(node: Node, tensor: Tensor, rank: int, what: str) -> Shape:
+    """The shape of an operand that must have `rank`. If its own rank is open, the sizes are new symbols."""
+    if tensor.known_shape is None:
+        return tuple(fresh(node) for _ in range(rank))
+    if tensor.rank != rank:
+        raise Error(f"the rank of {what} is {tensor.rank}, but must be {rank}")
+    return tensor.shape
+
+
+def expect(node: Node, tensor: Tensor, shape: Shape, what: str) -> None:
+    """Demands a shape of an operand, unless it is absent or its rank is open."""
+    if tensor.known_shape is not None and tensor.known_shape != shape:
+        for axis, (actual, wanted) in enumerate(zip(sizes(node, tensor, len(shape), what), shape)):
+            equal(node, actual, wanted, f"axis {axis} of {what}")
+
+
+def require_rank_from(node: Node, tensor: Tensor, least: int, what: str = "the input") -> None:
+    if tensor.rank < least:
+        require(node, tensor.rank, ">=", least, f"the rank of {what}")
+
+
+def set_outputs(node: Node, dtype: DType, *shapes: Iterable[Dim] | None) -> None:
+    """States one type, and a shape each, for as many outputs as the node lists."""
+    for output, shape in zip(node.outputs, shapes):
+        output.set(dtype, shape)
+
+
+def widened(values: Array) -> Array:
+    """Floats below 32 bits as float32, in which the runtimes compute them."""
+    return values.astype(dtypes.FLOAT32) if values.itemsize < 4 and dtypes.is_float(values.dtype) else values

@@ -1,0 +1,88 @@
+import operator
+from typing import Any
+
+import numpy as np
+
+from mo.errors import Error
+from mo.graph import Node, Tensor, dtypes
+from mo.ops import Op, entries, formulas, fresh, is_tracked, require
+from mo.symbolic import Dim, Real, at_least, maximum, minimum
+
+
+class Resize(Op):
+    """Resamples the `axes`, by default all, to given sizes or by given scales."""
+
+    @staticmethod
+    def infer(node: Node) -> None:
+        data, scales, wanted = node.input(0), node.input(2), node.input(3)
+        if _is_given(wanted):
+            targets = entries(node, wanted)
+            if data.known_shape is None and "axes" not in node.attrs:
+                node.output.set(data.dtype, targets if _stretches(node) else [fresh(node) for _ in targets])
+                return
+            axes = _axes(node, len(targets), "sizes")
+            targets = _fitted(node, [data.shape[axis] for axis in axes], targets)
+        elif _is_given(scales):
+            factors = formulas(node, scales).ravel().tolist() if is_tracked(scales) else None
+            axes = _axes(node, factors and len(factors), "scales")
+            targets = [_scaled(node, data.shape[axis], f) for axis, f in zip(axes, factors or [None] * len(axes))]
+        else:
+            raise Error("it needs either scales or sizes")
+        resized = dict(zip(axes, targets))
+        node.output.set(data.dtype, (resized.get(axis, size) for axis, size in enumerate(data.shape)))
+
+
+def resized_axes(node: Node) -> list[int]:
+    """The axes that the entries of `roi`, `scales` and `sizes` stand for."""
+    rank = node.input(0).rank
+    return node.axes(rank, node.attrs["axes"]) if node.attrs.get("axes") else list(range(rank))
+
+
+def _is_given(tensor: Tensor) -> bool:
+    """An empty tensor stands for an absent one."""
+    return bool(tensor) and tensor.known_shape != (0,)
+
+
+def _stretches(node: Node) -> bool:
+    return bool(node["keep_aspect_ratio_policy"] == "stretch")
+
+
+def _axes(node: Node, count: int | None, what: str) -> list[int]:
+    axes = resized_axes(node)
+    if count is not None:
+        require(node, count, "==", len(axes), f"the number of {what}")
+    return axes
+
+
+def _scaled(node: Node, size: Dim, scale: Any) -> Dim:
+    """`size * scale` as float32 computes it, rounded down. The scale is a float, a `Real` or unknown."""
+    if isinstance(scale, float):
+        if not 0 < scale < np.inf:
+            raise Error(f"a scale is {scale}, but must be positive")
+        if isinstance(size, int):
+            return int(np.float32(size) * np.float32(scale))
+        if scale.is_integer():
+            return size * int(scale)
+        scale = Real.of_number(scale, dtypes.FLOAT32)
+    scaled = scale and Real.of_size(size, dtypes.FLOAT32).combine(operator.mul, scale)
+    result = scaled and scaled.to_integer("floor")
+    return fresh(node) if result is None else result
+
+
+def _fitted(node: Node, sizes: list[Dim], targets: list[Dim]) -> list[Dim]:
+    """The sizes that result from the wanted ones under `keep_aspect_ratio_policy`."""
+    if _stretches(node):
+        for size, target in zip(sizes, targets):
+            if size != target and not (at_least(size, 1) and at_least(target, 1)):
+                require(node, minimum(target, 1), "==", minimum(size, 1), "the number of elements, counted up to 1,")
+        return targets
+    pick = minimum if node["keep_aspect_ratio_policy"] == "not_larger" else maximum
+    numbers: list[Any] = [*sizes, *targets]
+    if not all(isinstance(number, int) for number in numbers):
+        # The ratio is rounded to float32, which tips some results that lie half-way.
+        return [fresh(node, 0, target) if pick is minimum else fresh(node) for target in targets]
+    ratios = [
+        np.float32(target) / np.float32(size) if size else np.float32(1) for size, target in zip(numbers, targets)
+    ]
+    scale = min(ratios) if pick is minimum else max(ratios)
+    return [int(float(scale * np.float32(size)) + 0.5) for size in numbers[: len(sizes)]]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from mo.errors import Error
-from mo.graph import ABSENT, DType, Node, Tensor, dtypes
+from mo.graph import ABSENT, DType, Graph, Node, Tensor, dtypes
 from mo.middle import Builder
 from mo.ops.schemas import find_schema
 
@@ -233,3 +233,11 @@ CHANGES: dict[str, list[Change]] = {
 
 def changes_after(op: str, opset: int) -> list[Change]:
     return [change for change in CHANGES.get(op, ()) if change.since > opset]
+
+
+def upgrade(graph: Graph, opset: int) -> None:
+    """Brings a graph that is written in `opset` to the newest."""
+    for body in graph.with_bodies():
+        for node in list(body.nodes):
+            for change in changes_after(node.op, opset):
+                change.forwards(node, Builder(body, node.name, infers=False))

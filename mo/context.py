@@ -10,7 +10,7 @@ from .symbolic import Dim, Scope
 
 if TYPE_CHECKING:
     from .front.source import Source
-    from .graph import Graph
+    from .graph import Graph, Tensor
     from .ops.registry import Registry
     from .options import GivenSize, Options
     from .target import Target
@@ -30,7 +30,13 @@ class Context:
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     remarks: dict[str, Any] = field(default_factory=dict)  # what passes and writers add to the report's `result`
+    notes: list[str] = field(default_factory=list)  # likewise for the terminal's summary
+    exact_constants: dict[Tensor, str] = field(default_factory=dict)  # those that stay FP32 in an IR, and why
     analyse: Callable[[Options], Graph] = field(init=False)  # the same source, under other options
+
+    def has_opset(self, opset: int) -> bool:
+        """Whether the written model may use what this opset brought."""
+        return self.target is not None and self.target.opset >= opset
 
     def warn(self, message: str) -> None:
         if message not in self.warnings:

@@ -5,7 +5,7 @@ from itertools import accumulate
 import numpy as np
 
 from mo.graph import Node
-from mo.ops import Op, divide, entries, equal, fresh, move, require
+from mo.ops import AxisRule, Op, divide, entries, equal, fresh, move, require
 from mo.symbolic import Dim, ceil_div
 
 from .binary import common_type
@@ -31,6 +31,10 @@ class Concat(Op):
         if len(ranked) == len(node.inputs):
             move(node.output, lambda *arrays: np.concatenate(arrays, axis), *parts)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(range(len(node.inputs)), node["axis"])
+
 
 class Split(Op):
     """Cuts into parts of the given lengths, or else of equal length, of which the last may be shorter."""
@@ -44,6 +48,10 @@ class Split(Op):
             if isinstance(length, int) and isinstance(end, int):
                 index = (*[slice(None)] * axis, slice(end - length, end))
                 move(output, lambda x, index=index: x[index], data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(axis_attr=node["axis"])
 
 
 def split_lengths(node: Node) -> list[Dim]:

@@ -8,9 +8,10 @@ import numpy as np
 from mo.errors import Error
 from mo.graph import Array, Node, Tensor, dtypes
 from mo.ops import Op, compute, divide, equal
-from mo.symbolic import Shape, product
+from mo.symbolic import Dim, Shape, product
 
-from .operands import expect, require_rank_from, sizes, widened
+from .elementwise import widened
+from .operands import expect, require_rank_from, sizes
 from .windows import Window, conv_windows, patches, transposed_windows
 
 
@@ -24,6 +25,10 @@ class Conv(Op):
         node.output.set(data.dtype, shape)
         group = node["group"]
         compute(node.output, lambda x, w, b: _biased(_convolve(x, w, windows, group), b), data, weights, bias)
+
+    @staticmethod
+    def multiply_accumulates(node: Node) -> Dim:
+        return node.output.size * product(node.input(3 if "QLinear" in node.op else 1).shape[1:])
 
 
 class ConvInteger(Op):
@@ -40,6 +45,8 @@ class ConvInteger(Op):
 
         compute(node.output, convolve, *map(node.input, range(4)))
 
+    multiply_accumulates = staticmethod(Conv.multiply_accumulates)
+
 
 class QLinearConv(Op):
     """Conv of quantised tensors, quantised again."""
@@ -47,6 +54,8 @@ class QLinearConv(Op):
     @staticmethod
     def infer(node: Node) -> None:
         node.output.set(node.input(7).dtype, convolution(node, node.input(0), node.input(3), node.input(8))[0])
+
+    multiply_accumulates = staticmethod(Conv.multiply_accumulates)
 
 
 class DeformConv(Op):
@@ -60,6 +69,8 @@ class DeformConv(Op):
         expect(node, node.input(2), (shape[0], taps * len(windows), *shape[2:]), "the offsets")
         expect(node, node.input(4), (shape[0], taps, *shape[2:]), "the mask")
         node.output.set(data.dtype, shape)
+
+    multiply_accumulates = staticmethod(Conv.multiply_accumulates)
 
 
 class ConvTranspose(Op):
@@ -75,6 +86,10 @@ class ConvTranspose(Op):
         windows = transposed_windows(node, spatial, kernel)
         node.output.set(data.dtype, (batch, filters * group, *(window.output for window in windows)))
         compute(node.output, lambda x, w, b: _biased(_spread(x, w, windows, group), b), data, weights, bias)
+
+    @staticmethod
+    def multiply_accumulates(node: Node) -> Dim:
+        return node.input(0).size * product(node.input(1).shape[1:])
 
 
 def convolution(

@@ -8,9 +8,10 @@ import numpy as np
 from mo.errors import Error
 from mo.graph import Array, Node
 from mo.ops import Op, broadcast_shapes, compute, equal
-from mo.symbolic import Dim
+from mo.symbolic import Dim, product
 
-from .operands import sizes, widened
+from .elementwise import widened
+from .operands import sizes
 
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
@@ -34,6 +35,14 @@ class Einsum(Op):
             return np.einsum(f"{','.join(terms)}->{result}", *map(widened, operands), optimize=len(operands) > 2)
 
         compute(node.output, einsum, *node.inputs)
+
+    @staticmethod
+    def multiply_accumulates(node: Node) -> Dim:
+        terms, _ = subscripts(node)
+        lengths: dict[str, Dim] = {}
+        for term, operand in zip(terms, node.inputs):
+            lengths |= {letter: size for letter, size in zip(term, operand.shape) if size != 1}
+        return product(lengths.values()) * (len(terms) - 1)
 
 
 def subscripts(node: Node) -> tuple[list[str], str]:

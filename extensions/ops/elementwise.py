@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from typing import Any, ClassVar
 
 from mo.graph import Array, DType, Node, dtypes
-from mo.ops import Op, broadcast_shapes, compute
+from mo.ops import AxisRule, Op, broadcast_shapes, compute
 
 from .element_formulas import calculate_elementwise
 
@@ -13,6 +13,10 @@ class Elementwise(Op):
     """An operator whose inputs broadcast against each other, and whose result at an index depends on theirs alone."""
 
     names: ClassVar[Collection[str]] = ()
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule([port for port, tensor in enumerate(node.inputs) if tensor])
 
 
 def infer_elementwise(node: Node, dtype: DType, function: Callable[..., Any], formula_op: str = "") -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from mo.graph import Array, Node, Tensor
-from mo.ops import Op, move, pinned, require
+from mo.ops import AxisRule, Op, move, pinned, require
 from mo.symbolic import Shape
 
 from .indices import require_in_bounds
@@ -20,6 +20,11 @@ class Gather(Op):
         node.output.set(data.dtype, (*data.shape[:axis], *indices.shape, *data.shape[axis + 1 :]))
         if (data.data is not None or data.symbolic is not None) and (picks := indices.value) is not None:
             move(node.output, lambda x: x.take(picks, axis), data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        axis, rank = node.axis(node.input(0).rank), node.input(1).rank
+        return AxisRule(axis_attr=axis, dropped=() if rank else [axis]) if rank <= 1 else None
 
 
 class GatherND(Op):

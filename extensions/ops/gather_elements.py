@@ -1,7 +1,7 @@
 import numpy as np
 
 from mo.graph import Array, Node
-from mo.ops import Op, move, require
+from mo.ops import AxisRule, Op, move, require
 
 from .indices import require_in_bounds
 
@@ -22,6 +22,10 @@ class GatherElements(Op):
         node.output.set(data.dtype, indices.shape)
         if data.known_shape is not None and (picks := indices.value) is not None:
             move(node.output, lambda x: _gather_elements(x, picks, axis), data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule([0, 1], node["axis"])
 
 
 def _gather_elements(data: Array, indices: Array, axis: int) -> Array:

@@ -5,9 +5,10 @@ import numpy as np
 from mo.errors import Error
 from mo.graph import Array, Node, dtypes
 from mo.ops import Op, broadcast_shapes, broadcast_to, compute, equal
-from mo.symbolic import Shape
+from mo.symbolic import Dim, Shape
 
-from .operands import sizes, widened
+from .elementwise import widened
+from .operands import sizes
 
 
 class MatMul(Op):
@@ -19,6 +20,10 @@ class MatMul(Op):
         node.output.set(a.dtype, product_shape(node, a.shape, b.shape))
         compute(node.output, lambda x, y: np.matmul(widened(x), widened(y)), a, b)
 
+    @staticmethod
+    def multiply_accumulates(node: Node) -> Dim:
+        return node.output.size * node.input(0).shape[-1]
+
 
 class MatMulInteger(Op):
     """The product of two 8-bit tensors less their zero points, in 32 bits."""
@@ -29,6 +34,8 @@ class MatMulInteger(Op):
         node.output.set(dtypes.INT32, product_shape(node, a.shape, b.shape))
         compute(node.output, _integer_product, a, b, node.input(2), node.input(3))
 
+    multiply_accumulates = staticmethod(MatMul.multiply_accumulates)
+
 
 class QLinearMatMul(Op):
     """The product of two quantised tensors, quantised again."""
@@ -36,6 +43,8 @@ class QLinearMatMul(Op):
     @staticmethod
     def infer(node: Node) -> None:
         node.output.set(node.input(7).dtype, product_shape(node, node.input(0).shape, node.input(3).shape))
+
+    multiply_accumulates = staticmethod(MatMul.multiply_accumulates)
 
 
 class Gemm(Op):
@@ -53,6 +62,20 @@ class Gemm(Op):
             return result if c is None or beta == 0 else result + (widened(c) if beta == 1 else beta * widened(c))
 
         compute(node.output, gemm, a, b, c)
+
+    @staticmethod
+    def multiply_accumulates(node: Node) -> Dim:
+        return node.output.size * node.input(0).shape[0 if node.get("transA") else 1]
+
+
+class Det(Op):
+    """The determinant of each matrix."""
+
+    @staticmethod
+    def infer(node: Node) -> None:
+        data = node.input(0)
+        equal(node, data.shape[-1], data.shape[-2], "the number of columns")
+        node.output.set(data.dtype, data.shape[:-2])
 
 
 def product_shape(node: Node, a: Shape, b: Shape) -> Shape:

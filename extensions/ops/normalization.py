@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from mo.graph import Array, Node, dtypes
-from mo.ops import Op, broadcast_to, compute, divide, require
+from mo.ops import AxisRule, Op, broadcast_to, compute, divide, require
 from mo.symbolic import Shape, at_least
 
-from .operands import expect, require_rank_from, widened
+from .elementwise import widened
+from .operands import expect, require_rank_from
 
 
 class BatchNormalization(Op):
@@ -48,13 +49,16 @@ class GroupNormalization(Op):
         require_rank_from(node, data, 3 if groups is None else 2)
         if groups is not None:
             divide(node, data.shape[1], groups, "the number of channels")
-        expect(node, scale, data.shape[1:2], "the scale")
-        expect(node, bias, data.shape[1:2], "the bias")
+        # Before opset 21 they have one entry per group.
+        is_grouped = groups is not None and node.graph.context.source.opset < 21 and scale.known_shape == (groups,)
+        expect(node, scale, (groups,) if is_grouped else data.shape[1:2], "the scale")
+        expect(node, bias, (groups,) if is_grouped else data.shape[1:2], "the bias")
         node.output.set(data.dtype, data.shape)
 
         def normalise(x: Array, scale: Array, bias: Array) -> Any:
             if not x.size:
                 return x
+            scale, bias = (np.repeat(vector, x.shape[1] // len(vector)) for vector in (scale, bias))
             grouped = widened(x).reshape(len(x), groups or x.shape[1], -1)
             return _standardised(grouped, (2,), epsilon).reshape(x.shape) * _by_channel(scale, x) + _by_channel(bias, x)
 
@@ -88,6 +92,10 @@ class LayerNormalization(Op):
         for port, output in enumerate(node.outputs):
             output.set(dtypes.from_onnx(node["stash_type"]) if port else node.input(0).dtype, None)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return _keeping_the_last_axes(node)
+
 
 class RMSNormalization(Op):
     """Divides by the root mean square over the axes from `axis` on. The second name is ONNX Runtime's."""
@@ -115,6 +123,10 @@ class RMSNormalization(Op):
         for port, output in enumerate(node.outputs):
             output.set(dtypes.from_onnx(node["stash_type"]) if port else node.input(1).dtype, None)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return _keeping_the_last_axes(node)
+
 
 class MeanVarianceNormalization(Op):
     """Gives the data mean 0 and variance 1 over `axes`."""
@@ -138,6 +150,10 @@ class LpNormalization(Op):
             return np.where(norm == 0, 0, widened(x) / norm)
 
         compute(node.output, normalise, data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(axis_attr=node["axis"])
 
 
 class LRN(Op):
@@ -174,6 +190,13 @@ def normalised_axes(node: Node) -> tuple[tuple[int, ...], Shape]:
         if parameter.known_shape not in (None, shape[first:]):
             broadcast_to(node, parameter.shape, shape, name)
     return tuple(range(first, len(shape))), (*shape[:first], *[1] * (len(shape) - first))
+
+
+def _keeping_the_last_axes(node: Node) -> AxisRule | None:
+    axes, _ = normalised_axes(node)
+    if any(parameter and parameter.rank > len(axes) for parameter in node.inputs[1:]):
+        return None
+    return AxisRule(accepts=lambda order: order[axes[0] :] == axes)
 
 
 def _standardised(x: Array, axes: tuple[int, ...], epsilon: float) -> Any:

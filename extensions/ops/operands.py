@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mo.errors import Error
-from mo.graph import Array, DType, Node, Tensor, dtypes
+from mo.graph import DType, Node, Tensor
 from mo.ops import equal, fresh, require
 from mo.symbolic import Dim, Shape
 
@@ -33,8 +33,3 @@ def set_outputs(node: Node, dtype: DType, *shapes: Iterable[Dim] | None) -> None
     """States one type, and a shape each, for as many outputs as the node lists."""
     for output, shape in zip(node.outputs, shapes):
         output.set(dtype, shape)
-
-
-def widened(values: Array) -> Array:
-    """Floats below 32 bits as float32, in which the runtimes compute them."""
-    return values.astype(dtypes.FLOAT32) if values.itemsize < 4 and dtypes.is_float(values.dtype) else values

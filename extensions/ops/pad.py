@@ -5,7 +5,7 @@ import numpy as np
 
 from mo.errors import Error
 from mo.graph import Array, Node, dtypes
-from mo.ops import Op, entries, fresh, move, require, require_any
+from mo.ops import AxisRule, Op, entries, fresh, move, require, require_any
 from mo.symbolic import Dim, Relation, minimum
 
 
@@ -29,6 +29,12 @@ class Pad(Op):
         node.output.set(data.dtype, shape)
         if all(isinstance(amount, int) for pair in amounts for amount in pair):
             move(node.output, partial(_pad, amounts, mode), data, *([value] if value else []))
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        if node.input(3):
+            return AxisRule(axis_inputs={3: node.input(3).tolist()})
+        return AxisRule(per_axis_inputs=[1])
 
 
 def pad_amounts(node: Node) -> list[tuple[Dim, Dim]]:

@@ -9,7 +9,8 @@ from mo.graph import Array, Node, dtypes
 from mo.ops import Op, compute, divide, entries, equal, require, require_any
 from mo.symbolic import Dim, Relation, Shape, at_least, product
 
-from .operands import expect, require_rank_from, sizes, widened
+from .elementwise import widened
+from .operands import expect, require_rank_from, sizes
 from .windows import Window, conv_windows, declared_windows, patches, pool_windows
 
 

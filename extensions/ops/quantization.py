@@ -7,10 +7,11 @@ import ml_dtypes
 import numpy as np
 
 from mo.graph import Array, DType, Node, dtypes
-from mo.ops import Op, compute
+from mo.ops import AxisRule, Op, compute
 from mo.symbolic import ceil_div
 
-from .operands import expect, widened
+from .elementwise import widened
+from .operands import expect
 
 _UINT8 = np.dtype(np.uint8)
 
@@ -38,6 +39,10 @@ class QuantizeLinear(Op):
     def infer_types(node: Node) -> None:
         node.output.set(_quantised_type(node), None)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return _axis_rule(node)
+
 
 class DequantizeLinear(Op):
     """The inverse of QuantizeLinear. Its value is marked, so that folding leaves quantised weights as they are."""
@@ -59,6 +64,10 @@ class DequantizeLinear(Op):
     def infer_types(node: Node) -> None:
         node.output.set(_real_type(node), None)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return _axis_rule(node)
+
 
 class DynamicQuantizeLinear(Op):
     """Quantises to uint8 with the scale and the zero point that the data's range asks for, and gives those too."""
@@ -70,6 +79,16 @@ class DynamicQuantizeLinear(Op):
         for output, fact, function in zip(node.outputs, facts, (_dynamic_steps, _dynamic_scale, _dynamic_zero)):
             output.set(*fact)
             compute(output, function, data)
+
+
+def is_per_tensor(node: Node) -> bool:
+    return node.input(1).known_shape in ((), (1,))
+
+
+def _axis_rule(node: Node) -> AxisRule | None:
+    if is_per_tensor(node):
+        return AxisRule()
+    return None if node.get("block_size") else AxisRule(axis_attr=node.get("axis", 1))
 
 
 def _quantised_type(node: Node) -> DType:
@@ -85,7 +104,7 @@ def _real_type(node: Node) -> DType:
 def _spreading(node: Node) -> Callable[[Array, Array], Array]:
     """Demands that the scale fits the data, and returns what makes it or the zero point broadcast to the data."""
     data, scale, block = node.input(0), node.input(1), node.get("block_size")
-    if scale.known_shape in ((), (1,)):
+    if is_per_tensor(node):
         return lambda parameter, x: parameter.reshape(())
     if scale.static_shape is None:  # it may yet be a single number
         return lambda parameter, x: parameter

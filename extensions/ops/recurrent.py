@@ -1,6 +1,7 @@
 from mo.errors import Error
 from mo.graph import Node
 from mo.ops import Op, equal
+from mo.symbolic import Dim
 
 from .operands import expect, set_outputs, sizes
 
@@ -38,3 +39,7 @@ class Recurrent(Op):
         expect(node, node.input(7), (directions, 3 * hidden), "the peepholes")
         every = (batch, steps, directions, hidden) if batch_first else (steps, *state)
         set_outputs(node, data.dtype, every, state, state)
+
+    @staticmethod
+    def multiply_accumulates(node: Node) -> Dim:
+        return node.input(0).shape[0] * node.input(0).shape[1] * (node.input(1).size + node.input(2).size)

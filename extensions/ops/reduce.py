@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mo.graph import Array, Node, dtypes
-from mo.ops import Op, calculate, compute, entries, fresh, is_tracked, set_formulas
+from mo.ops import AxisRule, Op, calculate, compute, entries, fresh, is_tracked, set_formulas
 from mo.symbolic import Dim, at_least, maximum, minimum
 
 from .elementwise import widened
@@ -76,6 +76,11 @@ class Reduce(Op):
         if node.op in _ON_FORMULAS and output.data is None and not dtypes.is_float(data.dtype):
             _infer_formulas(node, axes)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        axes = reduced_axes(node)
+        return AxisRule(axis_inputs={1: axes}, dropped=() if node["keepdims"] else axes) if axes else None
+
 
 def reduced_axes(node: Node) -> tuple[int, ...]:
     """The axes that a reduction combines, in rising order."""
@@ -132,6 +137,10 @@ class ArgExtreme(Op):
         if data.shape[axis] != 0:
             compute(node.output, position, data)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(axis_attr=node["axis"], dropped=() if node["keepdims"] else [node.axis(node.input(0).rank)])
+
 
 class Cumulative(Op):
     """Running sums or products along an axis, which the second input names."""
@@ -156,3 +165,7 @@ class Cumulative(Op):
         compute(node.output, accumulate, data)
         if not dtypes.is_float(data.dtype):
             calculate(node.output, accumulate, data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(axis_inputs={1: node.input(1).tolist()[0]})

@@ -4,7 +4,7 @@ import numpy as np
 
 from mo.graph import Array, Node, Tensor, dtypes
 from mo.graph.data import load
-from mo.ops import Op, broadcast_shapes, compute, entries, extremes, fresh, rearrange, require
+from mo.ops import AxisRule, Op, broadcast_shapes, compute, entries, extremes, fresh, rearrange, require
 from mo.symbolic import Dim
 
 
@@ -19,6 +19,10 @@ class Expand(Op):
             rearrange(node.output, lambda x: np.broadcast_to(x, shape), data)
         else:
             node.output.extremes = extremes(data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(per_axis_inputs=[1]) if node.input(1).shape == (node.output.rank,) else None
 
 
 class Tile(Op):
@@ -35,6 +39,10 @@ class Tile(Op):
             rearrange(node.output, lambda x: np.tile(x, numbers), data)
         else:
             node.output.extremes = extremes(data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(per_axis_inputs=[1])
 
 
 class ConstantOfShape(Op):

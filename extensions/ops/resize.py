@@ -5,8 +5,8 @@ import numpy as np
 
 from mo.errors import Error
 from mo.graph import Node, Tensor, dtypes
-from mo.ops import Op, entries, formulas, fresh, is_tracked, require
-from mo.symbolic import Dim, Real, at_least, maximum, minimum
+from mo.ops import AxisRule, Op, entries, formulas, fresh, is_tracked, require
+from mo.symbolic import Dim, Real, at_least, maximum, minimum, same
 
 
 class Resize(Op):
@@ -30,6 +30,16 @@ class Resize(Op):
             raise Error("it needs either scales or sizes")
         resized = dict(zip(axes, targets))
         node.output.set(data.dtype, (resized.get(axis, size) for axis, size in enumerate(data.shape)))
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        """Runtimes are quick, and some modes only work, where the axes that change come last."""
+        data = node.input(0)
+        changed = {axis for axis, (a, b) in enumerate(zip(data.shape, node.output.shape)) if not same(a, b)}
+        vectors = [port for port in (1, 2, 3) if _is_given(node.input(port))]
+        if "axes" in node.attrs:
+            return None
+        return AxisRule(per_axis_inputs=vectors, accepts=lambda order: changed <= set(order[2:]))
 
 
 def resized_axes(node: Node) -> list[int]:

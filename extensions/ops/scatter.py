@@ -7,7 +7,7 @@ import numpy as np
 
 from mo.errors import Error
 from mo.graph import Array, Node
-from mo.ops import Op, compute, equal_shapes, move, require
+from mo.ops import AxisRule, Op, compute, equal_shapes, move, require
 
 from .gather import index_columns, require_tuples_in_bounds
 from .indices import require_in_bounds
@@ -49,6 +49,10 @@ class ScatterElements(Op):
             return (*grid[:axis], picks, *grid[axis + 1 :])
 
         _infer_result(node, places)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule([0, 1, 2], node["axis"])
 
 
 def _infer_result(node: Node, places: Callable[[Array], tuple[Array, ...]]) -> None:

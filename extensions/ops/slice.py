@@ -2,13 +2,13 @@ from typing import NamedTuple
 
 from mo.errors import Error
 from mo.graph import Node, dtypes
-from mo.ops import Op, entries, fresh, move, require
+from mo.ops import AxisRule, Op, entries, fresh, move, require
 from mo.symbolic import Dim, at_least, ceil_div, is_less, maximum, minimum, select
 
 # Exporters spell "to the end" as some number from here on.
 FAR = 10**9
 # Going backwards, ONNX Runtime takes these ends to mean "to the front", where ONNX's text gives an empty result.
-_ENDS_THAT_TURN_ROUND = (2**31 - 1, dtypes.INT64_MAX)
+ENDS_THAT_TURN_ROUND = (2**31 - 1, dtypes.INT64_MAX)
 
 
 class Cut(NamedTuple):
@@ -42,6 +42,10 @@ class Slice(Op):
         if is_constant:
             move(node.output, lambda x: x[tuple(index)], data)
 
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(axis_inputs={3: node.input(3).tolist() if node.input(3) else range(len(cuts(node)))})
+
 
 def cuts(node: Node) -> list[Cut]:
     data, axes_input, steps_input = node.input(0), node.input(3), node.input(4)
@@ -50,10 +54,10 @@ def cuts(node: Node) -> list[Cut]:
     steps = entries(node, steps_input) if steps_input else [1 for _ in starts]
     for name, vector in ("ends", ends), ("axes", axes), ("steps", steps):
         require(node, len(vector), "==", len(starts), f"the number of {name}")
-    return [_cut(node, axis, data.shape[axis], *rest) for axis, *rest in zip(axes, starts, ends, steps)]
+    return [cut_axis(node, axis, data.shape[axis], *rest) for axis, *rest in zip(axes, starts, ends, steps)]
 
 
-def _cut(node: Node, axis: int, size: Dim, start: Dim, end: Dim, step: Dim) -> Cut:
+def cut_axis(node: Node, axis: int, size: Dim, start: Dim, end: Dim, step: Dim) -> Cut:
     if step == 0:
         raise Error(f"the step along axis {axis} is 0")
     if at_least(step, 0):
@@ -62,7 +66,7 @@ def _cut(node: Node, axis: int, size: Dim, start: Dim, end: Dim, step: Dim) -> C
         return Cut(axis, first, ceil_div(maximum(span, 0), step), step)
     if not at_least(0, step):
         return Cut(axis, fresh(node, 0, size), fresh(node, 0, size), step)
-    if end in _ENDS_THAT_TURN_ROUND:
+    if end in ENDS_THAT_TURN_ROUND:
         node.graph.context.warn(f"{node} runs backwards to {end}: it reaches the front, as in ONNX Runtime")
         end = -FAR
     first = minimum(maximum(_position(start, size), 0), size - 1)

@@ -4,9 +4,9 @@ from typing import Any
 import numpy as np
 
 from mo.graph import Array, Node
-from mo.ops import Op, compute
+from mo.ops import AxisRule, Op, compute
 
-from .operands import widened
+from .elementwise import widened
 
 
 class Softmax(Op):
@@ -20,6 +20,11 @@ class Softmax(Op):
         axis = node.axis(data.rank)
         node.output.set(data.dtype, data.shape)
         compute(node.output, lambda x: _softmax(op, x, axis), data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        axis = node.axis(node.output.rank)
+        return AxisRule(axis_attr=axis, accepts=lambda order: order[-1] == axis or node.graph.context.has_opset(13))
 
 
 class FlatSoftmax(Op):

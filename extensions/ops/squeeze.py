@@ -1,5 +1,5 @@
 from mo.graph import Node
-from mo.ops import Op, pinned, rearrange, require
+from mo.ops import AxisRule, Op, pinned, rearrange, require
 from mo.symbolic import differ
 
 
@@ -14,6 +14,11 @@ class Squeeze(Op):
             require(node, data.shape[axis], "==", 1, f"the size of axis {axis}")
         node.output.set(data.dtype, (size for axis, size in enumerate(data.shape) if axis not in axes))
         rearrange(node.output, lambda x: x.squeeze(axes), data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        axes = squeezed_axes(node)
+        return AxisRule(axis_inputs={1: axes}, dropped=axes) if axes else None
 
 
 def squeezed_axes(node: Node) -> tuple[int, ...]:

@@ -1,9 +1,9 @@
 import numpy as np
 
 from mo.graph import Array, Node, dtypes
-from mo.ops import Op, compute, entries, require
+from mo.ops import AxisRule, Op, compute, entries, require
 
-from .operands import widened
+from .elementwise import widened
 
 
 class TopK(Op):
@@ -29,3 +29,7 @@ class TopK(Op):
             output.set(dtype, (*data.shape[:axis], k, *data.shape[axis + 1 :]))
             if isinstance(k, int):
                 compute(output, function, data)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule(axis_attr=node["axis"])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from mo.graph import Array, Node, dtypes
-from mo.ops import require
+from mo.ops import AxisRule, require
 
 from .elementwise import Elementwise, infer_elementwise
 
@@ -104,6 +104,10 @@ class Clip(Elementwise):
             if limit and limit.known_shape is not None:
                 require(node, limit.size, "==", 1, "the number of elements of a limit")
         infer_elementwise(node, data.dtype, _clip)
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        return AxisRule()
 
 
 def _clip(x: Array, low: Array | None = None, high: Array | None = None) -> Array:

@@ -3,8 +3,11 @@
 from collections import Counter
 from dataclasses import replace
 
-from ..graph import Graph, Tensor
+from onnx import TypeProto, ValueInfoProto
+
+from ..graph import Container, Graph, Outline, Tensor, dtypes
 from ..symbolic import MAX_SIZE, Dim, Scope
+from .reader import declaration
 
 
 def bind_inputs(graph: Graph) -> None:
@@ -34,12 +37,31 @@ def bind_inputs(graph: Graph) -> None:
             if isinstance(dim, str) and (target is None or repeats[dim] == 1):
                 context.named_sizes[dim] = symbol.expr
 
-    for tensor, (dtype, shape, _) in declared.items():
+    for tensor, (dtype, shape, proto) in declared.items():
         tensor.set(dtype, None if shape is None else [sizes[tensor, axis] for axis in range(len(shape))])
+        if proto is not None and dtype == dtypes.UNDEFINED:
+            tensor.container = _container(proto.type, tensor, context.scope)
     if target is None:
         for name in (name for name, count in repeats.items() if count > 1):
             places = ", ".join(f"{tensor.name}[{axis}]" for tensor, axis, dim in axes if dim == name)
             context.assumptions.append(f"The sizes named '{name}' are equal: {places}")
+
+
+def _container(kind: TypeProto, tensor: Tensor, scope: Scope) -> Container | None:
+    """Of an input that is a sequence or an optional."""
+    if kind.WhichOneof("value") not in ("sequence_type", "optional_type"):
+        return None
+    is_optional = kind.HasField("optional_type")
+    inner = (kind.optional_type if is_optional else kind.sequence_type).elem_type
+    dtype, shape, _ = declaration(ValueInfoProto(type=inner))
+    outline = Outline(dtype, shape and tuple(size if isinstance(size, int) else None for size in shape))
+    length = scope.symbol(f"{tensor.name}_length", 0, 1 if is_optional else MAX_SIZE).expr
+    if not is_optional:
+        return Container(length, outline)
+    item = Tensor()
+    item.set(dtype, outline.shape and [scope.symbol(tensor.name).expr if n is None else n for n in outline.shape])
+    item.container = _container(inner, tensor, scope)
+    return Container(length, outline, (item,))
 
 
 def symbol_names(graph: Graph) -> dict[tuple[Tensor, int], str]:

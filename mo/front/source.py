@@ -15,6 +15,7 @@ from ..errors import Error
 from ..graph import Array, Data, Recipe, Stored, dtypes
 from ..graph.data import decode
 from ..ops.schemas import NEWEST_OPSET, OLDEST_OPSET
+from .functions import without_functions
 from .wire import SKIPPED, Damaged, without_weights
 
 
@@ -31,7 +32,7 @@ class Source:
                 if not file.peek(1):
                     raise Error("the file is empty")
                 with mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
-                    proto = ModelProto.FromString(without_weights(mapped))
+                    proto = without_functions(ModelProto.FromString(without_weights(mapped)))
             if not proto.HasField("graph"):
                 raise Damaged
         except OSError as error:

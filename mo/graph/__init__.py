@@ -3,19 +3,23 @@
 from .data import Array, Data, DType, Lazy, Recipe, Stored
 from .graph import Graph
 from .node import Node
+from .outline import Container, Outline, in_common
 from .tensor import ABSENT, Declared, Tensor, Unknown
 
 __all__ = [
     "ABSENT",
     "Array",
+    "Container",
     "DType",
     "Data",
     "Declared",
     "Graph",
     "Lazy",
     "Node",
+    "Outline",
     "Recipe",
     "Stored",
     "Tensor",
     "Unknown",
+    "in_common",
 ]

@@ -28,9 +28,9 @@ def decode_attribute(attribute: AttributeProto) -> Any:
     return _DECODERS.get(attribute.type, helper.get_attribute_value)(attribute)
 
 
-def encode_attributes(node: Node, proto: NodeProto) -> None:
+def encode_attributes(node: Node, proto: NodeProto, defaults: dict[str, Any] | None = None) -> None:
     """Adds the attributes of `node`, its bodies aside, to `proto`."""
-    for name, value in node.attrs.items():
+    for name, value in (defaults | node.attrs if defaults else node.attrs).items():
         if type(value) is int:  # the common case, which `make_attribute` takes long over
             proto.attribute.add(name=name, type=AttributeProto.INT, i=value)
             continue

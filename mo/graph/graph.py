@@ -125,9 +125,8 @@ class Graph:
 
     def detach(self, tensor: Tensor) -> None:
         """Parts a tensor from its producer, which gets an unread one in its place."""
-        node, spare = tensor.producer, Tensor()
+        node, spare = tensor.producer, tensor.facts()
         assert node is not None
-        spare.set_like(tensor)
         node.outputs[node.outputs.index(tensor)] = spare
         spare.producer, tensor.producer = node, None
 

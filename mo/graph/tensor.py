@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from onnx import ValueInfoProto
 
     from .node import Node
+    from .outline import Container
 
 
 class Unknown(Exception):
@@ -36,6 +37,7 @@ class Tensor:
     """A value that flows between op nodes, and the facts that hold of it in every run."""
 
     __slots__ = (
+        "container",
         "data",
         "declared",
         "dequantised",
@@ -61,6 +63,7 @@ class Tensor:
         self.symbolic: Array | None = None  # else a formula per element, where the tensor is small
         self.extremes: tuple[Dim, Dim] | None = None  # the least and the greatest integer in it, unless it is empty
         self.dequantised = False  # `data` stems from quantised weights, which folding must leave as they are
+        self.container: Container | None = None  # of a sequence or an optional, which has no type or shape itself
 
     @staticmethod
     def constant(data: Data, name: str = "") -> Tensor:
@@ -72,7 +75,7 @@ class Tensor:
         """States the type and the shape, None for an open rank. Any value is forgotten."""
         self.dtype = dtype
         self.known_shape = None if shape is None else tuple(shape)
-        self.data = self.symbolic = self.extremes = None
+        self.data = self.symbolic = self.extremes = self.container = None
         self.dequantised = False
 
     def set_value(self, data: Data) -> None:
@@ -83,6 +86,13 @@ class Tensor:
         """Takes over every fact of `other`, its value included."""
         self.dtype, self.known_shape, self.extremes = other.dtype, other.known_shape, other.extremes
         self.data, self.symbolic, self.dequantised = other.data, other.symbolic, other.dequantised
+        self.container = other.container
+
+    def facts(self) -> Tensor:
+        """A tensor outside any graph, of which the same is known."""
+        copy = Tensor()
+        copy.set_like(self)
+        return copy
 
     @property
     def shape(self) -> Shape:

@@ -1,6 +1,7 @@
 """What passes and rules are written with, and the driver that runs them."""
 
 from .builder import Builder, Operand
+from .copying import build_body, copy_body, copy_nodes, inline
 from .passes import Pass, Replacement, Rule, graph_pass, rule, rules_in
 from .rewrite import rewrite, rewrite_pass
 
@@ -10,7 +11,11 @@ __all__ = [
     "Pass",
     "Replacement",
     "Rule",
+    "build_body",
+    "copy_body",
+    "copy_nodes",
     "graph_pass",
+    "inline",
     "rewrite",
     "rewrite_pass",
     "rule",

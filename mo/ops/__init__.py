@@ -1,5 +1,6 @@
 """What operators are written with, and the driver that runs them."""
 
+from .axes import AxisRule, Order, inverse
 from .demands import broadcast_shapes, broadcast_to, divide, equal, equal_shapes, fresh, pinned, require, require_any
 from .inference import infer_graph, infer_node
 from .op import Op
@@ -7,7 +8,9 @@ from .registry import Registry
 from .values import calculate, compute, entries, extremes, formulas, is_tracked, move, rearrange, set_formulas
 
 __all__ = [
+    "AxisRule",
     "Op",
+    "Order",
     "Registry",
     "broadcast_shapes",
     "broadcast_to",
@@ -22,6 +25,7 @@ __all__ = [
     "fresh",
     "infer_graph",
     "infer_node",
+    "inverse",
     "is_tracked",
     "move",
     "pinned",

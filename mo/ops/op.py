@@ -4,6 +4,8 @@ from collections.abc import Collection, Mapping
 from typing import Any, ClassVar
 
 from ..graph import Node, dtypes
+from ..symbolic import Dim
+from .axes import AxisRule
 from .schemas import find_schema
 
 
@@ -29,7 +31,7 @@ class Op:
         schema = find_schema(node.op)
         if schema is None:
             for output in node.outputs:
-                output.set(dtypes.UNDEFINED, None)
+                output.set(output.declared.dtype if output.declared else dtypes.UNDEFINED, None)
             return
         bound = {formal.type_str: tensor.dtype for formal, tensor in zip(schema.inputs, node.inputs) if tensor}
         for port, output in enumerate(node.outputs):
@@ -41,3 +43,13 @@ class Op:
     def is_random(node: Node) -> bool:
         """Whether equal inputs can give different outputs. Such a node is never folded, merged or moved."""
         return False
+
+    @staticmethod
+    def axis_rule(node: Node) -> AxisRule | None:
+        """How the node works on permuted tensors, so that Transposes can pass it. Without a rule they cannot."""
+        return None
+
+    @staticmethod
+    def multiply_accumulates(node: Node) -> Dim:
+        """How many products the node sums up, for the report's costs."""
+        return 0

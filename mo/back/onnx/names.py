@@ -89,7 +89,6 @@ def _separate_outputs(body: Graph) -> None:
 
 
 def _copy(tensor: Tensor, graph: Graph) -> Tensor:
-    copy = Tensor()
-    copy.set_like(tensor)
+    copy = tensor.facts()
     graph.add("Identity", [tensor], [copy])
     return copy

@@ -1,0 +1,51 @@
+"""Changes of the element type."""
+
+import numpy as np
+
+from mo.back.ir.layers import decline, layer
+from mo.graph import DType, Node, Tensor, dtypes
+from mo.middle import Builder, Replacement, rule
+
+from .building import cast, number
+
+_FLOAT8_LIMITS = {"float8_e4m3fn": 448.0, "float8_e5m2": 57344.0}
+
+
+def convert(new: Builder, x: Tensor, dtype: DType) -> Tensor:
+    """A bare Convert layer, for values that fit the new type. Unlike a Cast, it never folds."""
+    return x if x.dtype == dtype else layer(new, "Convert-1", x, like=x, dtype=dtype, destination_type=dtype)
+
+
+def is_narrow(dtype: DType) -> bool:
+    """Whether this is an integer type that OpenVINO saturates, where ONNX wraps round."""
+    return dtypes.is_integer(dtype) and dtypes.bits(dtype) < 32
+
+
+def integer_range(dtype: DType) -> tuple[int, int]:
+    count = 1 << dtypes.bits(dtype)
+    return (0, count - 1) if dtype.name.startswith("u") else (-count // 2, count // 2 - 1)
+
+
+@rule("Cast", "CastLike")
+def lower_cast(node: Node, new: Builder) -> Replacement:
+    x, dtype = node.input(0), node.output.dtype
+    if x.dtype == dtype:
+        return x
+    if dtypes.STRING in (x.dtype, dtype):
+        decline(node, "OpenVINO cannot convert to or from strings")
+    if is_narrow(dtype) and dtypes.is_integer(x.dtype) and not _fits(x.dtype, dtype):
+        x = _wrapped(new, convert(new, x, dtypes.INT32), *integer_range(dtype))
+    elif dtype.name in _FLOAT8_LIMITS and node["saturate"]:
+        limit = _FLOAT8_LIMITS[dtype.name]
+        x = new.Clip(cast(new, x, dtypes.FLOAT32), -limit, limit)
+    return convert(new, x, dtype)
+
+
+def _fits(source: DType, target: DType) -> bool:
+    (low, high), (floor, ceiling) = integer_range(source), integer_range(target)
+    return floor <= low and high <= ceiling
+
+
+def _wrapped(new: Builder, x: Tensor, low: int, high: int) -> Tensor:
+    mask = number(new, high - low, x)
+    return new.Add(new.BitwiseAnd(new.Sub(x, np.int32(low)), mask), np.int32(low)) if low else new.BitwiseAnd(x, mask)

@@ -1,0 +1,159 @@
+"""Elementwise operators that are one layer each."""
+
+from typing import Any
+
+import numpy as np
+
+from mo.back.ir.layers import decline
+from mo.graph import Node, Tensor, dtypes
+from mo.middle import Builder, Replacement, rule
+
+from .building import NUMPY, become, cast, number, scalar, unsqueeze
+from .casts import is_narrow
+
+_EXACT_IN_FLOAT32 = 2**24
+
+_UNARY: dict[str, tuple[str, dict[str, Any]]] = {
+    **{op: (f"{op}-1", {}) for op in ["Abs", "Acos", "Asin", "Atan", "Cos", "Cosh", "Erf", "Exp", "Floor", "Log"]},
+    **{op: (f"{op}-1", {}) for op in ["Sigmoid", "Sign", "Sin", "Sinh", "Sqrt", "Tan", "Tanh"]},
+    **{op: (f"{op}-4", {}) for op in ["Acosh", "Asinh", "Atanh", "Mish"]},
+    "BitwiseNot": ("BitwiseNot-13", {}),
+    "Ceil": ("Ceiling-1", {}),
+    "HardSwish": ("HSwish-4", {}),
+    "IsNaN": ("IsNaN-10", {}),
+    "Neg": ("Negative-1", {}),
+    "Not": ("LogicalNot-1", {}),
+    "Relu": ("ReLU-1", {}),
+    "Round": ("Round-5", {"mode": "half_to_even"}),
+    "Softplus": ("SoftPlus-4", {}),
+    "Softsign": ("SoftSign-9", {}),
+}
+_BINARY: dict[str, tuple[str, dict[str, Any]]] = {
+    "Add": ("Add-1", NUMPY),
+    "And": ("LogicalAnd-1", NUMPY),
+    "BitwiseAnd": ("BitwiseAnd-13", NUMPY),
+    "BitwiseOr": ("BitwiseOr-13", NUMPY),
+    "BitwiseXor": ("BitwiseXor-13", NUMPY),
+    "Div": ("Divide-1", {**NUMPY, "m_pythondiv": False}),
+    "Equal": ("Equal-1", NUMPY),
+    "Greater": ("Greater-1", NUMPY),
+    "GreaterOrEqual": ("GreaterEqual-1", NUMPY),
+    "Less": ("Less-1", NUMPY),
+    "LessOrEqual": ("LessEqual-1", NUMPY),
+    "Max": ("Maximum-1", NUMPY),
+    "Min": ("Minimum-1", NUMPY),
+    "Mul": ("Multiply-1", NUMPY),
+    "Or": ("LogicalOr-1", NUMPY),
+    "Sub": ("Subtract-1", NUMPY),
+    "Xor": ("LogicalXor-2", NUMPY),
+}
+_PLAIN = _UNARY | _BINARY
+
+
+@rule("Add", "Sub", "Mul", "Div", "Neg", "Abs", "BitShift")
+def widen_narrow_integers(node: Node, new: Builder) -> Replacement:
+    """Their arithmetic would saturate. The Cast back wraps round instead."""
+    if not is_narrow(node.output.dtype):
+        return None
+    wide = [cast(new, tensor, dtypes.INT32) for tensor in node.inputs]
+    return cast(new, new.call(node.op, *wide, **node.attrs), node.output.dtype)
+
+
+@rule(*_PLAIN)
+def lower_plain(node: Node, new: Builder) -> Replacement:
+    if node.inputs[0].dtype == dtypes.STRING:
+        decline(node, "OpenVINO cannot compare strings")
+    kind, attrs = _PLAIN[node.op]
+    return become(node, new, kind, *node.inputs, **attrs)
+
+
+@rule("Pow")
+def lower_power(node: Node, new: Builder) -> Replacement:
+    base, exponent = node.inputs
+    if dtypes.is_float(exponent.dtype) and not dtypes.is_float(base.dtype):
+        return cast(new, new.Pow(cast(new, base, dtypes.FLOAT32), exponent), base.dtype)
+    return become(node, new, "Power-1", base, cast(new, exponent, base.dtype), **NUMPY)
+
+
+@rule("Mod")
+def lower_remainder(node: Node, new: Builder) -> Replacement:
+    return become(node, new, "Mod-1" if node["fmod"] else "FloorMod-1", *node.inputs, **NUMPY)
+
+
+@rule("BitShift")
+def lower_shift(node: Node, new: Builder) -> Replacement:
+    return become(node, new, f"Bitwise{node['direction'].title()}Shift-15", *node.inputs, **NUMPY)
+
+
+@rule("Where")
+def lower_where(node: Node, new: Builder) -> Replacement:
+    condition, then, otherwise = node.inputs
+    if _has_large_integers(then) or _has_large_integers(otherwise):
+        # OpenVINO 2024.6 selects by way of FP32, which spoils "to the end" as the bound of a Slice.
+        chosen = cast(new, condition, then.dtype)
+        return new.Add(new.Mul(chosen, then), new.Mul(new.Sub(number(new, 1, then), chosen), otherwise))
+    return become(node, new, "Select-1", *node.inputs, **NUMPY)
+
+
+def _has_large_integers(tensor: Tensor) -> bool:
+    value = tensor.value if tensor.dtype.kind == "i" else None
+    return value is not None and bool((np.abs(value.astype(np.float64)) > _EXACT_IN_FLOAT32).any())
+
+
+@rule("Clip")
+def lower_clip(node: Node, new: Builder) -> Replacement:
+    x, low, high = node.input(0), node.input(1), node.input(2)
+    if dtypes.is_float(x.dtype) and low.data is not None and high.data is not None:
+        least, most = float(low.tolist()[0]), float(high.tolist()[0])
+        if -np.inf < least <= most < np.inf:
+            return become(node, new, "Clamp-1", x, min=least, max=most)
+    if low:
+        x = new.Max(x, scalar(new, low))
+    return new.Min(x, scalar(new, high)) if high else x
+
+
+@rule("IsInf")
+def lower_is_inf(node: Node, new: Builder) -> Replacement:
+    signs = {name: bool(node[name]) for name in ("detect_negative", "detect_positive")}
+    return become(node, new, "IsInf-10", *node.inputs, **signs)
+
+
+@rule("Elu")
+def lower_elu(node: Node, new: Builder) -> Replacement:
+    return become(node, new, "Elu-1", *node.inputs, alpha=node["alpha"])
+
+
+@rule("Gelu")
+def lower_gelu(node: Node, new: Builder) -> Replacement:
+    mode = "TANH" if node["approximate"] == "tanh" else "ERF"
+    return become(node, new, "Gelu-7", *node.inputs, approximation_mode=mode)
+
+
+@rule("Selu")
+def lower_selu(node: Node, new: Builder) -> Replacement:
+    return become(node, new, "Selu-1", *node.inputs, [node["alpha"]], [node["gamma"]])
+
+
+@rule("HardSigmoid")
+def lower_hard_sigmoid(node: Node, new: Builder) -> Replacement:
+    return become(node, new, "HardSigmoid-1", *node.inputs, node["alpha"], node["beta"])
+
+
+@rule("Swish")
+def lower_swish(node: Node, new: Builder) -> Replacement:
+    return become(node, new, "Swish-4", *node.inputs, None if node["alpha"] == 1 else node["alpha"])
+
+
+@rule("LeakyRelu")
+def lower_leaky_relu(node: Node, new: Builder) -> Replacement:
+    x = node.input(0)
+    return become(node, new, "PReLU-1", x, [node["alpha"]] if x.rank else node["alpha"])
+
+
+@rule("PRelu")
+def lower_prelu(node: Node, new: Builder) -> Replacement:
+    x, slope = node.inputs
+    if not dtypes.is_float(x.dtype) or slope.rank > x.rank:
+        return new.Where(new.Less(x, number(new, 0, x)), new.Mul(x, slope), x)
+    # OpenVINO may apply a slope of lower rank to axis 1.
+    return become(node, new, "PReLU-1", x, unsqueeze(new, slope, range(x.rank - slope.rank)))

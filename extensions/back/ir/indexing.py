@@ -1,0 +1,106 @@
+"""Operators that pick or place elements by their indices."""
+
+import numpy as np
+
+from mo.back.ir.layers import decline
+from mo.graph import Node, Tensor, dtypes
+from mo.middle import Builder, Replacement, rule
+from mo.ops import entries, extremes, pinned
+from mo.symbolic import at_least, same
+
+from ...ops.slice import ENDS_THAT_TURN_ROUND
+from .building import become, cast, number, scalar, size, sizes
+
+_REDUCTIONS = {"none": "none", "add": "sum", "mul": "prod", "min": "min", "max": "max"}
+_TO_THE_FRONT = -(2**31) + 1
+
+
+def from_the_front(new: Builder, indices: Tensor, lengths: Tensor) -> Tensor:
+    """`indices`, with `lengths` added to the negative ones."""
+    known = extremes(indices)
+    if known is not None and at_least(known[0], 0):
+        return indices
+    is_negative = cast(new, new.Less(indices, number(new, 0, indices)), indices.dtype)
+    return new.Add(indices, new.Mul(is_negative, cast(new, lengths, indices.dtype)))
+
+
+@rule("Slice")
+def lower_slice(node: Node, new: Builder) -> Replacement:
+    x, (starts, ends, axes, steps) = node.input(0), (node.input(port) for port in range(1, 5))
+    count = pinned(node, starts.shape[0])
+    if not count:
+        return x
+    axes = axes or new.constant(range(count), dtypes.INT64)
+    steps = steps or new.constant([1] * count, starts.dtype)
+    if not all(at_least(step, 0) for step in entries(node, steps)):
+        starts, ends = _backward_bounds(node, new, axes, steps)
+    return become(node, new, "Slice-8", x, starts, ends, steps, axes)
+
+
+def _backward_bounds(node: Node, new: Builder, axes: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+    """Going backwards, ONNX moves a start before the front onto it, and ONNX Runtime turns some ends round."""
+    x, starts, ends = node.inputs[:3]
+    if not all(at_least(start, -1) for start in entries(node, starts)):
+        starts = new.Max(starts, cast(new, new.Neg(new.Gather(new.Shape(x), axes)), starts.dtype))
+    if ends.data is not None and steps.data is not None:
+        turns = np.isin(ends.array(), ENDS_THAT_TURN_ROUND) & (steps.array() < 0)
+        ends = number(new, np.where(turns, _TO_THE_FRONT, ends.array()), ends)
+    return starts, ends
+
+
+@rule("Gather")
+def lower_gather(node: Node, new: Builder) -> Replacement:
+    x, indices = node.inputs
+    return become(node, new, "Gather-8", x, indices, node.axis(x.rank), batch_dims=0)
+
+
+@rule("GatherElements")
+def lower_gather_elements(node: Node, new: Builder) -> Replacement:
+    x, indices = node.inputs
+    axis = node.axis(x.rank)
+    # The layer wants the data as large as the indices on every other axis.
+    if wider := [other for other in range(x.rank) if other != axis and not same(x.shape[other], indices.shape[other])]:
+        x = new.Slice(x, [0] * len(wider), sizes(new, indices, wider), wider)
+    return become(node, new, "GatherElements-6", x, from_the_front(new, indices, size(new, x, axis)), axis=axis)
+
+
+@rule("GatherND")
+def lower_gather_nd(node: Node, new: Builder) -> Replacement:
+    (x, indices), batch = node.inputs, node["batch_dims"]
+    lengths = sizes(new, x, range(batch, batch + pinned(node, indices.shape[-1])))
+    return become(node, new, "GatherND-8", x, from_the_front(new, indices, lengths), batch_dims=batch)
+
+
+@rule("ScatterElements")
+def lower_scatter_elements(node: Node, new: Builder) -> Replacement:
+    axis, reduction = node.axis(node.output.rank), _REDUCTIONS[node["reduction"]]
+    return become(node, new, "ScatterElementsUpdate-12", *node.inputs, axis, reduction=reduction, use_init_val=True)
+
+
+@rule("ScatterND")
+def lower_scatter_nd(node: Node, new: Builder) -> Replacement:
+    if node["reduction"] == "none":
+        return become(node, new, "ScatterNDUpdate-4", *node.inputs)
+    return become(node, new, "ScatterNDUpdate-15", *node.inputs, reduction=_REDUCTIONS[node["reduction"]])
+
+
+@rule("NonZero")
+def lower_non_zero(node: Node, new: Builder) -> Replacement:
+    if node.input(0).dtype == dtypes.STRING:
+        decline(node, "OpenVINO cannot compare strings")
+    return become(node, new, "NonZero-3", node.input(0), output_type=dtypes.INT64)
+
+
+@rule("Compress")
+def lower_compress(node: Node, new: Builder) -> Replacement:
+    x, chosen = node.input(0), new.Squeeze(new.NonZero(node.input(1)), [0])
+    return (
+        new.Gather(x, chosen, axis=node["axis"]) if "axis" in node.attrs else new.Gather(new.Reshape(x, [-1]), chosen)
+    )
+
+
+@rule("OneHot")
+def lower_one_hot(node: Node, new: Builder) -> Replacement:
+    indices, depth = (cast(new, tensor, dtypes.INT64) for tensor in node.inputs[:2])
+    depth, (off, on) = scalar(new, depth), (new.Gather(node.input(2), index) for index in (0, 1))
+    return become(node, new, "OneHot-1", from_the_front(new, indices, depth), depth, on, off, axis=node["axis"])

@@ -1,0 +1,100 @@
+"""Operators that combine, rank or normalise the elements along some axes."""
+
+import numpy as np
+
+from mo.back.ir.layers import decline, layer_node
+from mo.graph import Node, Tensor, dtypes
+from mo.middle import Builder, Operand, Replacement, rule
+
+from ...ops.reduce import reduced_axes
+from .building import along, become, cast, positions, scalar, size
+
+_LAYERS = {
+    "ReduceL1": "ReduceL1-4",
+    "ReduceL2": "ReduceL2-4",
+    **{op: f"{op}-1" for op in ("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")},
+}
+_ON_BOOLEANS = {"ReduceMax": "ReduceLogicalOr-1", "ReduceMin": "ReduceLogicalAnd-1"}
+
+
+@rule(*_LAYERS)
+def lower_reduction(node: Node, new: Builder) -> Replacement:
+    x, given = node.input(0), node.input(1)
+    axes: Operand = given
+    if given and given.data is None and given.size != 0:
+        if given.static_shape is None or not node["keepdims"]:
+            decline(node, "its axes are only known at run time")
+    elif not (axes := reduced_axes(node)):
+        return new.Abs(x) if node.op in ("ReduceL1", "ReduceL2") else x
+    kind = (_ON_BOOLEANS if x.dtype == dtypes.BOOL else _LAYERS)[node.op]
+    return become(node, new, kind, x, axes, keep_dims=bool(node["keepdims"]))
+
+
+@rule("ReduceSumSquare")
+def lower_sum_of_squares(node: Node, new: Builder) -> Replacement:
+    x = node.input(0)
+    return new.ReduceSum(new.Mul(x, x), node.input(1), **node.attrs)
+
+
+@rule("ReduceLogSum", "ReduceLogSumExp")
+def lower_log_sum(node: Node, new: Builder) -> Replacement:
+    given, axes = node.input(0), node.input(1)
+    x = given if dtypes.is_float(given.dtype) else cast(new, given, dtypes.FLOAT32)
+    if node.op == "ReduceLogSum":
+        return cast(new, new.Log(new.ReduceSum(x, axes, **node.attrs)), given.dtype)
+    # The greatest element is taken out first, unless it is infinite.
+    largest = float(np.finfo(np.float16 if x.dtype == dtypes.FLOAT16 else np.float32).max)
+    shift = new.Clip(new.ReduceMax(x, axes, **node.attrs | {"keepdims": 1}), -largest, largest)
+    total = new.Log(new.ReduceSum(new.Exp(new.Sub(x, shift)), axes, **node.attrs))
+    return cast(new, new.Add(total, new.Reshape(shift, new.Shape(total), allowzero=1)), given.dtype)
+
+
+@rule("CumSum")
+def lower_cumulative_sum(node: Node, new: Builder) -> Replacement:
+    x, axis = node.inputs
+    how = {name: bool(node[name]) for name in ("exclusive", "reverse")}
+    return become(node, new, "CumSum-3", x, scalar(new, axis), **how)
+
+
+@rule("TopK")
+def lower_top_k(node: Node, new: Builder) -> Replacement:
+    x, count = node.inputs
+    mode = "max" if node["largest"] else "min"
+    how = {"sort": "value", "stable": True, "index_element_type": dtypes.INT64}
+    results = [(dtype, node.output.shape) for dtype in (x.dtype, dtypes.INT64)]
+    return layer_node(
+        new, "TopK-11", [x, scalar(new, count)], results, {"axis": node.axis(x.rank), "mode": mode, **how}
+    ).outputs
+
+
+@rule("ArgMax", "ArgMin")
+def lower_arg_extreme(node: Node, new: Builder) -> Replacement:
+    x = node.input(0)
+    axis, wants_last = node.axis(x.rank), node["select_last_index"]
+    searched = new.Slice(x, [-1], [dtypes.INT64_MIN], [axis], [-1]) if wants_last else x
+    found = new.node("TopK", searched, [1], outputs=2, axis=axis, largest=int(node.op == "ArgMax")).outputs[1]
+    if wants_last:
+        found = new.Sub(new.Sub(size(new, x, axis), 1), found)
+    return found if node["keepdims"] else new.Squeeze(found, [axis])
+
+
+@rule("Softmax", "LogSoftmax")
+def lower_softmax(node: Node, new: Builder) -> Replacement:
+    x = node.input(0)
+    return become(node, new, "SoftMax-8" if node.op == "Softmax" else "LogSoftmax-5", x, axis=node.axis(x.rank))
+
+
+@rule("Hardmax")
+def lower_hardmax(node: Node, new: Builder) -> Replacement:
+    x = node.input(0)
+    axis = node.axis(x.rank)
+    return cast(new, new.Equal(new.ArgMax(x, axis=axis), along(new, positions(new, x, axis), axis, x.rank)), x.dtype)
+
+
+@rule("mo::FlatSoftmax", "mo::FlatLogSoftmax", "mo::FlatHardmax")
+def lower_flat_softmax(node: Node, new: Builder) -> Replacement:
+    x: Tensor = node.input(0)
+    op, axis = node.op.removeprefix("mo::Flat"), node.axis(x.rank)
+    if all(length == 1 for length in x.shape[axis + 1 :]):
+        return new.call(op, x, axis=axis)
+    return new.Reshape(new.call(op, new.Flatten(x, axis=axis), axis=1), new.Shape(x), allowzero=1)

@@ -1,0 +1,59 @@
+"""The effect of --layout, --source_layout and --target_layout: a Transpose at each input and output that changes."""
+
+from mo.errors import Error
+from mo.graph import Declared, Graph, Tensor
+from mo.layouts import PortLayout, port_layouts
+from mo.middle import Builder, graph_pass
+from mo.ops import inverse
+
+
+@graph_pass
+def change_input_layouts(graph: Graph) -> None:
+    """Gives the inputs their target layouts."""
+    layouts = _layouts(graph)
+    for tensor in graph.inputs:
+        if tensor.name in layouts and (declared := tensor.declared):
+            order = _permutation(layouts[tensor.name], None if declared.shape is None else len(declared.shape))
+            if order and graph.context.target is not None:  # a report describes the source
+                as_read = Tensor()
+                graph.redirect(tensor, as_read)
+                graph.add("Transpose", [tensor], [as_read], {"perm": list(inverse(order))}, f"{tensor.name}/layout")
+                tensor.declared = _permuted(declared, order)
+
+
+@graph_pass
+def change_output_layouts(graph: Graph) -> None:
+    """Gives the outputs their target layouts."""
+    layouts = _layouts(graph)
+    for port, (name, tensor) in enumerate(zip(graph.output_names, graph.outputs)):
+        if name in layouts and (
+            order := _permutation(layouts[name], None if tensor.known_shape is None else tensor.rank)
+        ):
+            changed = Builder(graph, name).Transpose(tensor, perm=order)
+            graph.set_input(graph.sink, port, changed)
+            if tensor.name == name:
+                changed.name, tensor.name = name, ""
+            if declared := graph.output_declarations[port]:
+                graph.output_declarations[port] = _permuted(declared, order)
+
+
+def _layouts(graph: Graph) -> dict[str, PortLayout]:
+    return port_layouts(graph.context.options, [tensor.name for tensor in graph.inputs], graph.output_names)
+
+
+def _permutation(layout: PortLayout, rank: int | None) -> list[int] | None:
+    """None where the axes stay as they are."""
+    rank = layout.rank if rank is None else rank
+    if rank is not None:
+        order = layout.permutation(rank)
+        return None if order == sorted(order) else order
+    if layout.source not in (None, layout.written):
+        raise Error(f"the rank of '{layout.name}' is not known", hint="Name every axis of its layout, without ...")
+    return None
+
+
+def _permuted(declared: Declared, order: list[int]) -> Declared:
+    shape = declared.shape
+    if shape is None or len(shape) != len(order):  # an output's declaration may be stale
+        shape = (None,) * len(order)
+    return declared._replace(shape=tuple(shape[axis] for axis in order))

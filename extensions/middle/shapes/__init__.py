@@ -1,0 +1,1 @@
+"""Arithmetic on sizes, rebuilt from the formulas."""

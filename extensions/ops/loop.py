@@ -1,0 +1,193 @@
+"""Operators that run a body round after round, and carry states from each round to the next."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from mo.graph import Array, Node, Tensor, Unknown, dtypes, in_common
+from mo.ops import Op, entries, equal, fresh, require
+from mo.symbolic import MAX_SIZE, Dim, at_least, maximum
+
+from .bodies import infer_types_by_declaration, is_outer, one_of, outline_of, run_body, symbol_mark
+
+MAX_FOLDED_STEPS = 2_000  # nodes that are run to find the value of one loop
+
+
+class Loop(Op):
+    """Runs up to `M` rounds, while the body's first output is true. What follows the states is stacked."""
+
+    infer_types = staticmethod(infer_types_by_declaration)
+
+    @staticmethod
+    def infer(node: Node) -> None:
+        body, limit, go, initial = node.bodies["body"], node.input(0), node.input(1), node.operands[2:]
+        require(node, len(body.outputs), ">=", len(node.outputs) + 1, "the number of the body's outputs")
+        values = _values(node, initial, _loop_rounds(node))
+        most = maximum(entries(node, limit)[0], 0) if limit and limit.static_shape is not None else MAX_SIZE
+
+        def inputs(states: list[Tensor]) -> list[Tensor]:
+            counter, flag = _counters(node, 0)
+            if most != 1:
+                counter.set(dtypes.INT64, counter.shape)
+                counter.symbolic = np.full(counter.static_shape or (), fresh(node, 0, maximum(most, 2) - 1), object)
+            return [counter, flag, *states]
+
+        finish = _settle(node, initial, inputs, skipped=1)
+        if is_false(go):
+            rounds: Dim = 0
+        elif limit and limit.static_shape is not None and _is_true(go) and _is_true(body.outputs[0]):
+            rounds = most
+        else:
+            rounds = fresh(node, int(_is_true(go) and at_least(most, 1)), most)
+        finish(rounds, [0] * len(node.outputs))
+        for output, value in zip(node.outputs, values):
+            output.set_value(value)
+
+
+class Scan(Op):
+    """Runs a round per slice of its last `num_scan_inputs` inputs. What follows the states is stacked."""
+
+    infer_types = staticmethod(infer_types_by_declaration)
+
+    @staticmethod
+    def infer(node: Node) -> None:
+        if node.graph.context.source.opset < 9:
+            _infer_batched_scan(node)
+            return
+        initial, scanned, axes = scan_operands(node)
+        _infer_scan(node, initial, scanned, axes)
+
+
+def scan_operands(node: Node) -> tuple[list[Tensor], list[Tensor], list[int]]:
+    """The first states, the inputs that are sliced, and the axis of each."""
+    count = node["num_scan_inputs"]
+    initial, scanned = node.operands[:-count], node.operands[-count:]
+    axes = node.get("scan_input_axes") or [0] * count
+    return initial, scanned, [node.axis(tensor.rank, axis) for tensor, axis in zip(scanned, axes, strict=True)]
+
+
+def _infer_scan(node: Node, initial: list[Tensor], scanned: list[Tensor], axes: list[int]) -> None:
+    rounds = scanned[0].shape[axes[0]]
+    slices = [Tensor() for _ in scanned]
+    for part, tensor, axis in zip(slices, scanned, axes):
+        rounds = equal(node, tensor.shape[axis], rounds, "the length of a scanned input")
+        part.set(tensor.dtype, tensor.shape[:axis] + tensor.shape[axis + 1 :])
+    steps = [-1 if backwards else 1 for backwards in node.get("scan_input_directions") or [0] * len(scanned)]
+
+    def round_inputs(index: int, flag: Tensor | None) -> list[Tensor] | None:
+        rows = (np.moveaxis(tensor.array(), axis, 0)[::step] for tensor, axis, step in zip(scanned, axes, steps))
+        return None if index == rounds else [Tensor.constant(row[index, ...]) for row in rows]
+
+    values = _values(node, initial, round_inputs)
+    stacked = len(node.outputs) - len(initial)
+    output_axes = node.get("scan_output_axes") or [0] * stacked
+    _settle(node, initial, lambda states: [*states, *slices], skipped=0)(rounds, output_axes)
+    turns = node.get("scan_output_directions") or [0] * stacked
+    for port, (output, value) in enumerate(zip(node.outputs, values), -len(initial)):
+        if port >= 0:
+            value = np.moveaxis(value[::-1] if turns[port] else value, 0, output_axes[port])
+        output.set_value(value)
+
+
+def _infer_batched_scan(node: Node) -> None:
+    """In opset 8 every input and output has a batch axis in front, and the first input holds lengths."""
+    operands, count = node.operands[1:], node["num_scan_inputs"]
+    samples = [Tensor() for _ in operands]
+    for sample, tensor in zip(samples, operands):
+        sample.set(tensor.dtype, tensor.shape[1:])
+    _infer_scan(node, samples[:-count], samples[-count:], [0] * count)
+    for output in node.outputs:
+        output.set(output.dtype, (operands[0].shape[0], *output.shape))
+
+
+def _settle(
+    node: Node, initial: list[Tensor], inputs: Callable[[list[Tensor]], list[Tensor]], skipped: int
+) -> Callable[[Dim, Sequence[int]], None]:
+    """Infers the body until the facts of its states hold in every round. `skipped` outputs precede the states.
+
+    Returns what states the node's outputs, given the number of rounds and the axes along which to stack.
+    """
+    body, mark = node.bodies["body"], symbol_mark(node)
+    results = body.outputs[skipped:]
+    outlines = [outline_of(tensor, mark) for tensor in initial]
+    while True:
+        states = [one_of(node, outline, bool(first.container)) for outline, first in zip(outlines, initial)]
+        run_body(node, body, inputs(states))
+        wider = [in_common(outline, outline_of(result, mark)) for outline, result in zip(outlines, results)]
+        if wider == outlines:
+            break
+        outlines = wider
+
+    def finish(rounds: Dim, axes: Sequence[int]) -> None:
+        def grown(first: Dim, before: Dim, after: Dim) -> Dim:
+            """A size that each round changes by the same amount."""
+            return first + (after - before) * rounds if is_outer(after - before, mark) else fresh(node)
+
+        for output, first, state, result, outline in zip(node.outputs, initial, states, results, outlines):
+            if first.container and state.container and result.container:
+                output.set_like(state)
+                length = grown(first.container.length, state.container.length, result.container.length)
+                output.container = state.container._replace(length=length)
+            elif state.known_shape is not None:
+                output.set(state.dtype, map(grown, first.shape, state.shape, result.shape))
+            else:
+                output.set_like(one_of(node, outline))
+        for output, result, axis in zip(node.outputs[len(initial) :], results[len(initial) :], axes):
+            output.set_like(one_of(node, outline_of(result, mark)))
+            if output.known_shape is not None:
+                axis = node.axis(output.rank + 1, axis)
+                output.set(output.dtype, (*output.shape[:axis], rounds, *output.shape[axis:]))
+
+    return finish
+
+
+def _loop_rounds(node: Node) -> Callable[[int, Tensor | None], list[Tensor] | None]:
+    def round_inputs(index: int, flag: Tensor | None) -> list[Tensor] | None:
+        limit, go = node.input(0), node.input(1) if flag is None else flag
+        is_over = (limit and index >= limit.tolist()[0]) or (go and not go.tolist()[0])
+        return None if is_over else _counters(node, index)
+
+    return round_inputs
+
+
+def _counters(node: Node, index: int) -> list[Tensor]:
+    """The round's number and the condition, each a scalar or a vector of one, as the body declares."""
+    pairs = zip(node.bodies["body"].inputs, (np.int64(index), np.True_))
+    shapes = [((1,) * len(tensor.declared.shape or ()) if tensor.declared else (), value) for tensor, value in pairs]
+    return [Tensor.constant(np.full(shape, value)) for shape, value in shapes]
+
+
+def _values(
+    node: Node, initial: list[Tensor], round_inputs: Callable[[int, Tensor | None], list[Tensor] | None]
+) -> list[Array]:
+    """The outputs of a loop on constants, found by running it. Empty if that is impossible, or takes too long."""
+    body, is_loop = node.bodies["body"], node.op == "Loop"
+    if any(tensor and tensor.data is None for tensor in node.inputs):
+        return []
+    states, flag = initial, None
+    rows: list[Any] = []
+    size = sum(len(graph.nodes) * (1 if graph is body else MAX_FOLDED_STEPS // 20) for graph in body.with_bodies())
+    try:
+        for index in range(MAX_FOLDED_STEPS // (size + 1)):
+            given = round_inputs(index, flag)
+            if given is None:
+                if not rows and len(node.outputs) > len(initial):
+                    return []
+                return [*(state.array() for state in states), *map(np.stack, zip(*rows))]
+            run_body(node, body, [*given, *states] if is_loop else [*states, *given])
+            results = [Tensor.constant(tensor.array()) for tensor in body.outputs]
+            flag = results.pop(0) if is_loop else None
+            states = results[: len(initial)]
+            rows.append([tensor.array() for tensor in results[len(initial) :]])
+    except Unknown:
+        pass
+    return []
+
+
+def _is_true(flag: Tensor) -> bool:
+    return not flag or (flag.data is not None and all(flag.tolist()))
+
+
+def is_false(flag: Tensor) -> bool:
+    return flag.data is not None and not any(flag.tolist())

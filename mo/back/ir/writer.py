@@ -1,0 +1,192 @@
+"""Writes a graph of layers as .xml and .bin. It knows no operator."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Any, TextIO, TypeAlias
+
+from ... import __version__
+from ...context import Context
+from ...graph import Data, DType, Graph, Node, Tensor, dtypes
+from ...symbolic import MAX_SIZE, Dim, Shape, default_of
+from ..files import Staging
+from .half import DoesNotFit
+from .layers import DOMAIN, MARKS, VERSION, WIRING, Link, Wiring
+from .names import tensor_names
+from .spelling import attributes, escape, precision
+from .weights import Span, WeightsFile
+
+Port: TypeAlias = tuple[int, int]  # the ids of a layer and of one of its ports
+
+
+def write_ir(graph: Graph, staging: Staging) -> list[Path]:
+    options = graph.context.options
+    paths = [options.output_dir / f"{options.stem}{suffix}" for suffix in (".xml", ".bin")]
+    with TextIOWrapper(staging.open(paths[0]), "utf-8", newline="\n") as xml, staging.open(paths[1]) as binary:
+        net = _Net(graph.context, xml, WeightsFile(binary))
+        xml.write(f'<?xml version="1.0"?>\n<net name="{escape(options.stem)}" version="11">\n')
+        _GraphWriter(net, graph, tensor_names(graph)).write()
+        xml.write(f'<rt_info>\n\t<info name="MO_version" value="{__version__}"/>\n</rt_info>\n</net>\n')
+        net.finish()
+    return paths
+
+
+class _Net:
+    """What a graph shares with its bodies."""
+
+    def __init__(self, context: Context, xml: TextIO, weights: WeightsFile) -> None:
+        self.context = context
+        self.xml = xml
+        self.weights = weights
+        self.halved = 0
+        self.kept: list[dict[str, Any]] = []
+        self.size = cache(default_of)
+        self.dims = cache(self._dims)
+
+    def _dims(self, shape: Shape) -> str:
+        return "".join([f"<dim>{-1 if (size := self.size(dim)) is None else size}</dim>" for dim in shape])
+
+    def store(self, tensor: Tensor, name: str) -> tuple[DType, Span]:
+        """Puts a constant into the .bin, as FP16 where that is wanted and safe."""
+        data: Data = tensor.data  # type: ignore[assignment]
+        if self.context.options.compress_to_fp16 and data.dtype == dtypes.FLOAT32 and data.size:
+            reason = self.context.exact_constants.get(tensor)
+            if reason is None:
+                try:
+                    span = self.weights.add_halved(data)
+                    self.halved += 1
+                    return dtypes.FLOAT16, span
+                except DoesNotFit as misfit:
+                    reason = str(misfit)
+            self.kept.append({"name": name, "shape": list(data.shape), "reason": reason})
+        return data.dtype, self.weights.add(data)
+
+    def finish(self) -> None:
+        self.weights.finish()
+        if self.halved or self.kept:
+            self.context.remarks["fp16"] = {"compressed": self.halved, "kept": self.kept}
+            self.context.notes.append(f"Constants stored as FP16: {self.halved}. Kept in FP32: {len(self.kept)}.")
+
+
+class _GraphWriter:
+    def __init__(self, net: _Net, graph: Graph, names: Mapping[Tensor, str]) -> None:
+        self.net = net
+        self.graph = graph
+        self.names = names
+        self.count = 0  # of layers so far, and so the id of the next
+        self.ports: dict[Tensor, Port] = {}
+        self.edges: list[str] = []
+        self.results: list[int] = []
+
+    def write(self) -> None:
+        """The Parameters get the first ids: those of the inputs, then those of the captures."""
+        graph, xml = self.graph, self.net.xml
+        xml.write("<layers>\n")
+        for tensor in (*graph.inputs, *graph.captures):
+            data = {"shape": self._parameter_shape(tensor), "element_type": tensor.dtype}
+            self._layer("Parameter", tensor.name, data, [], [tensor])
+        for node in graph.ordered():
+            self._layer(node.op.removeprefix(DOMAIN), node.name, node.attrs, node.inputs, node.outputs, node)
+        for tensor, name in zip(graph.outputs, graph.output_names):
+            self.results.append(self._layer("Result", f"{name}/sink_port_0", {}, [tensor], []))
+        xml.write("</layers>\n<edges>\n")
+        xml.writelines(self.edges)
+        xml.write("</edges>\n")
+
+    def _parameter_shape(self, tensor: Tensor) -> list[str]:
+        declared = None if self.graph.is_body or tensor.declared is None else tensor.declared.shape
+        if declared is None or len(declared) != tensor.rank:
+            return ["?" if (size := self.net.size(dim)) is None else str(size) for dim in tensor.shape]
+        return list(map(_input_size, declared, tensor.shape))
+
+    def _constant(self, tensor: Tensor, reader: str) -> Port:
+        name = tensor.name or f"{reader}/Const_{self.count}"
+        dtype, (offset, size) = self.net.store(tensor, name)
+        data = {"element_type": dtype, "shape": tensor.shape, "offset": offset, "size": size}
+        if dtype == tensor.dtype:
+            self._layer("Const", name, data, [], [tensor])
+        else:
+            stored = Tensor()
+            stored.set(dtype, tensor.shape)
+            self._layer("Const", f"{name}_compressed", data, [], [stored])
+            convert = {"destination_type": tensor.dtype, MARKS: ["decompression"]}
+            self._layer("Convert", name, convert, [stored], [tensor])
+        return self.ports[tensor]
+
+    def _layer(
+        self,
+        kind: str,
+        name: str,
+        attrs: Mapping[str, Any],
+        inputs: Sequence[Tensor],
+        outputs: Sequence[Tensor],
+        node: Node | None = None,
+    ) -> int:
+        sources = [self.ports.get(tensor) or self._constant(tensor, name or kind) for tensor in inputs]
+        own, dims = self.count, self.net.dims
+        self.count += 1
+        label = escape(name) if name else f"{kind}_{own}"
+        text = [f'\t<layer id="{own}" name="{label}" type="{kind}" version="{attrs.get(VERSION, "opset1")}">\n']
+        if data := attributes(attrs):
+            text.append(f"\t\t<data{data}/>\n")
+        if MARKS in attrs:
+            marks = "".join(f'<attribute name="{mark}" version="0"/>' for mark in attrs[MARKS])
+            text.append(f"\t\t<rt_info>{marks}</rt_info>\n")
+        if inputs:
+            text.append("\t\t<input>\n")
+            for port, (tensor, (layer, source)) in enumerate(zip(inputs, sources)):
+                text.append(f'\t\t\t<port id="{port}">{dims(tensor.shape)}</port>\n')
+                self.edges.append(
+                    f'\t<edge from-layer="{layer}" from-port="{source}" to-layer="{own}" to-port="{port}"/>\n'
+                )
+            text.append("\t\t</input>\n")
+        if outputs:
+            text.append("\t\t<output>\n")
+            for port, tensor in enumerate(outputs, len(inputs)):
+                self.ports[tensor] = own, port
+                text.append(self._output_port(port, tensor))
+            text.append("\t\t</output>\n")
+        self.net.xml.write("".join(text))
+        if node is not None:
+            for tag in node.bodies:
+                self._body(node, tag)
+        self.net.xml.write("\t</layer>\n")
+        return own
+
+    def _output_port(self, port: int, tensor: Tensor) -> str:
+        name = self.names.get(tensor)
+        names = "" if name is None else ' names="' + escape(name).replace(",", "\\,") + '"'
+        head = f'\t\t\t<port id="{port}" precision="{precision(tensor.dtype)}"{names}>'
+        return f"{head}{self.net.dims(tensor.shape)}</port>\n"
+
+    def _body(self, node: Node, tag: str) -> None:
+        xml, body = self.net.xml, node.bodies[tag]
+        wiring: Wiring = node.attrs[WIRING][tag]
+        xml.write(f"<{tag}>\n")
+        inner = _GraphWriter(self.net, body, {})
+        inner.write()
+        xml.write(f"</{tag}>\n<{wiring.tag}>\n")
+        earlier = list(node.bodies.values())[: list(node.bodies).index(tag)]
+        first = len(node.operands) + sum(len(other.captures) for other in earlier)
+        captured = [Link(first + index, len(body.inputs) + index) for index in range(len(body.captures))]
+        for port, index, attrs in (*wiring.inputs, *captured):
+            xml.write(f'\t<input external_port_id="{port}" internal_layer_id="{index}"{attributes(attrs)}/>\n')
+        for output, index, attrs in wiring.outputs:
+            port, result = -1 if output < 0 else len(node.inputs) + output, inner.results[index]
+            xml.write(f'\t<output external_port_id="{port}" internal_layer_id="{result}"{attributes(attrs)}/>\n')
+        xml.write(f"</{wiring.tag}>\n")
+        if wiring.back_edges is not None:
+            edges = (f'\t<edge from-layer="{inner.results[a]}" to-layer="{b}"/>\n' for a, b in wiring.back_edges)
+            xml.write(f"<back_edges>\n{''.join(edges)}</back_edges>\n")
+
+
+def _input_size(declared: int | str | range | None, known: Dim) -> str:
+    """The size as declared, unless the graph allows only one."""
+    if isinstance(known, int) or isinstance(declared, int):
+        return str(known if isinstance(known, int) else declared)
+    if not isinstance(declared, range):
+        return "?"
+    return f"{declared[0]}..{declared[-1] if declared[-1] < MAX_SIZE else ''}"

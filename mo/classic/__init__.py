@@ -1,0 +1,1 @@
+"""The adapter for extensions of the classic Model Optimizer."""

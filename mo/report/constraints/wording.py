@@ -1,0 +1,99 @@
+"""A set of sizes as a person would write it: bounds, a remainder, and the exceptions to those."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ...graph import Array
+from .periodic import SizeSet
+
+
+class Phrase(NamedTuple):
+    """A condition on one symbol: comparisons of which one holds, and the sizes at which one does."""
+
+    comparisons: tuple[str, ...]
+    sizes: SizeSet
+
+
+def phrases(name: str, members: SizeSet, given: SizeSet) -> list[Phrase]:
+    """Conditions that together pick `members`, which is not empty, from the sizes that are `given`."""
+    members &= given
+    low, high = members.least, members.greatest
+    if given <= members:
+        return []
+    if high is not None and np.count_nonzero(members.table) <= (1 if high - low == 1 else 2):
+        return [Phrase(tuple(f"{name} == {size}" for size in dict.fromkeys([low, high])), members)]
+    found = [Phrase((f"{name} >= {low}",), SizeSet.between(low))]
+    if high is not None:
+        found.append(Phrase((f"{name} <= {high}",), SizeSet.between(0, high)))
+    found += min((_with_period(name, members, period) for period in _periods(members)), key=_length)
+    if high is not None:
+        listed = Phrase(tuple(_spans(name, members.table, 0, len(members.table))), members)
+        found = min(found, [listed], key=_length) if len(listed.comparisons) > 1 else found
+    return [phrase for phrase in found if not given <= phrase.sizes]
+
+
+def _periods(members: SizeSet) -> Iterator[int]:
+    """Those that the pattern of the greatest members may have."""
+    start, longest = members.tail
+    high = members.greatest
+    for period in (divisor for divisor in range(1, longest + 1) if longest % divisor == 0):
+        if high is None:
+            repeats = members.table[start:].reshape(-1, period)
+            if (repeats == repeats[0]).all():
+                yield period
+        elif period <= high - members.least + 1:
+            yield period
+
+
+def _with_period(name: str, members: SizeSet, period: int) -> list[Phrase]:
+    """What there is to say between the bounds, if the last `period` sizes are the rule."""
+    low, high = members.least, members.greatest
+    end = len(members.table) + period if high is None else high + 1
+    table = members.has(np.arange(end))
+    pattern = SizeSet(np.roll(table[-period:], end), period)
+    regular = pattern.has(np.arange(end))
+    found = []
+    if not pattern.table.all():
+        comparisons, sizes = _remainders(name, pattern), pattern
+        for first, last in _runs(table):
+            if not regular[first : last + 1].all():
+                comparisons.append(_span(name, first, last, low, end if high is None else high))
+                sizes |= SizeSet.between(0 if first == low != last else first, None if last == high != first else last)
+        found.append(Phrase(tuple(comparisons), sizes))
+    for first, last in _runs(~table):
+        if first > low and regular[first : last + 1].any():
+            sides = (f"{name} != {first}",) if first == last else (f"{name} <= {first - 1}", f"{name} >= {last + 1}")
+            found.append(Phrase(sides, ~SizeSet.between(first, last)))
+    return found
+
+
+def _remainders(name: str, pattern: SizeSet) -> list[str]:
+    remainder, missing = f"{name} % {pattern.period}", np.flatnonzero(~pattern.table)
+    if len(missing) == 1 and pattern.period > 2:
+        return [f"{remainder} != {missing[0]}"]
+    return list(_spans(remainder, pattern.table, 0, pattern.period - 1))
+
+
+def _spans(subject: str, table: Array, least: int, greatest: int) -> Iterator[str]:
+    return (_span(subject, first, last, least, greatest) for first, last in _runs(table))
+
+
+def _span(subject: str, first: int, last: int, least: int, greatest: int) -> str:
+    """That `subject`, which is known to lie from `least` to `greatest`, lies from `first` to `last`."""
+    if first == last:
+        return f"{subject} == {first}"
+    if first == least:
+        return f"{subject} <= {last}"
+    return f"{subject} >= {first}" if last == greatest else f"{first} <= {subject} <= {last}"
+
+
+def _runs(table: Array) -> list[tuple[int, int]]:
+    """The first and last index of each stretch of True."""
+    edges = np.flatnonzero(np.diff(table, prepend=False, append=False))
+    return list(zip(edges[::2].tolist(), (edges[1::2] - 1).tolist()))
+
+
+def _length(found: list[Phrase]) -> int:
+    return sum(len(phrase.comparisons) for phrase in found)

@@ -212,6 +212,7 @@ CHANGES: dict[str, list[Change]] = {
     "Dropout": [Change(12, _dropout_forwards, _unchanged)],
     "Gemm": [Change(11, _unchanged, _with_gemm_bias)],
     "GridSample": [_renamed_values(20, "mode", bilinear="linear", bicubic="cubic")],
+    "HammingWindow": [_new_default(29, "alpha", 25 / 46), _new_default(29, "beta", 21 / 46)],
     "Pad": [_moved(11, "pads"), _moved_scalars(11, 2, "value")],
     "Resize": [
         Change(9, _unchanged, _moved(9, "scales").backwards),

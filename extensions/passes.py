@@ -1,26 +1,80 @@
 """The order of all passes."""
 
-from mo.middle import Pass, rewrite_pass
+from mo.middle import Pass, rewrite_pass, rules_in
 
+from .back.ir import lower_to_layers
 from .back.opset import restore_opset
 from .front.cutting import cut_model
 from .front.input_sizes import set_input_sizes
 from .front.input_types import check_input_types
 from .front.opset import upgrade_opset
 from .front.preprocessing import preprocess_inputs
+from .middle import (
+    activations,
+    assignment,
+    broadcasts,
+    control_flow,
+    linear,
+    no_ops,
+    normalizations,
+    siblings,
+    slices,
+    views,
+)
+from .middle.layout import absorbing, chains
+from .middle.layout.placement import place_transposes
+from .middle.layout.ports import change_input_layouts, change_output_layouts
+from .middle.shapes import arguments
+from .middle.shapes.rebuild import compute_sizes_from_inputs, compute_sizes_once
+from .middle.sharing import share_constants, share_subexpressions
 
 FRONT: list[Pass] = [
     cut_model,  # first, since places are those of the source
     set_input_sizes,
     preprocess_inputs,
+    change_input_layouts,  # after the others, whose sizes and channels are those of the source's layout
     upgrade_opset,
 ]
 
+_CLEANING = [*rules_in(no_ops, control_flow, arguments), chains.merge_transposes, views.merge_views]
+# Fusions come before the folds, which would take their constants apart.
+_SIMPLIFYING = rules_in(
+    no_ops,
+    control_flow,
+    arguments,
+    views,
+    broadcasts,
+    slices,
+    assignment,
+    normalizations,
+    activations,
+    linear,
+    chains,
+    absorbing,
+)
+# Until the layout is settled, such a Transpose may yet cancel with another.
+_BEFORE_LAYOUT = [rule for rule in _SIMPLIFYING if rule is not chains.reshape_instead_of_transposing]
+
 MIDDLE: list[Pass] = [
     check_input_types,
-    rewrite_pass("fold_constants", "Folds constants and removes dead nodes.", []),
+    change_output_layouts,
+    rewrite_pass("clean", "Folds constants, and removes dead nodes and those that do nothing.", _CLEANING),
+    compute_sizes_from_inputs,  # early, since a Shape node counts as a second reader and so stops many rules
+    share_subexpressions,
+    rewrite_pass("simplify", "Merges, folds and fuses nodes.", _BEFORE_LAYOUT),
+    place_transposes,
+    share_subexpressions,
+    rewrite_pass("simplify", "Merges, folds and fuses nodes.", _SIMPLIFYING),
+    control_flow.hoist_loop_invariants,
+    # OpenVINO joins these by itself, and only finds its fused kernels where they are apart.
+    rewrite_pass("join_siblings", "Does once what is done side by side.", rules_in(siblings)).only_for("onnx"),
+    compute_sizes_once,
+    share_subexpressions,
+    rewrite_pass("clean", "Folds constants, and removes dead nodes and those that do nothing.", _CLEANING),
 ]
 
 BACK: list[Pass] = [
+    lower_to_layers.only_for("ir"),
     restore_opset.only_for("onnx"),
+    share_constants.only_for("onnx"),
 ]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+from .layouts import PortLayout
+
 Format: TypeAlias = Literal["ir", "onnx"]
 GivenSize: TypeAlias = int | range
 GivenShape: TypeAlias = tuple[GivenSize | None, ...]  # None for any size
@@ -46,6 +48,10 @@ class Options:
     scale_values: tuple[ChannelValues, ...] = ()
     scale: float | None = None
     reverse_input_channels: bool = False
+
+    layout: tuple[PortLayout, ...] = ()
+    source_layout: tuple[PortLayout, ...] = ()
+    target_layout: tuple[PortLayout, ...] = ()
 
     compress_to_fp16: bool = True
     static_shape: bool = False

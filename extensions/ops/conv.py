@@ -137,8 +137,8 @@ def _spread(data: Array, weights: Array, windows: Sequence[Window], group: int) 
                 slice(k * window.dilation, k * window.dilation + size * window.stride, window.stride)
                 for k, window, size in zip(tap, numbers, data.shape[2:])
             ]
-            y[(..., *hit)] += np.moveaxis(np.tensordot(x, w[(..., *tap)], (1, 0)), -1, 1)
-    return result[(..., *(slice(w.before, w.before + w.output) for w in numbers))]
+            y[:, :, *hit] += np.moveaxis(np.tensordot(x, w[(..., *tap)], (1, 0)), -1, 1)
+    return result[:, :, *(slice(w.before, w.before + w.output) for w in numbers)]
 
 
 def _biased(result: Array, bias: Array | None) -> Array:

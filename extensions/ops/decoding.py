@@ -17,4 +17,4 @@ class DequantizePacked(Op):
     @staticmethod
     def infer(node: Node) -> None:
         node.output.set(dtypes.from_onnx(node["output_dtype"]), node["shape"])
-        node.output.dequantised = True
+        node.output.must_stay = True

@@ -1,5 +1,7 @@
 """Operators that ONNX defines by a body of other operators."""
 
+from typing import Any
+
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto, TypeProto, ValueInfoProto
 
 from mo.front.reader import read_graph
@@ -49,19 +51,16 @@ def expand(node: Node, new: Builder, inputs: list[Tensor]) -> list[Tensor | None
 
 def _definition(call: NodeProto, inputs: list[Tensor]) -> tuple[FunctionProto, int]:
     """The newest body for this call, and the opset that it is written in."""
-    schema = find_schema(call.op_type)
-    assert schema is not None
+    schema: Any = find_schema(call.op_type)
     if any(tensor and tensor.dtype == dtypes.UNDEFINED for tensor in inputs):
         raise Unknown
     if schema.has_function:
-        opset = max(schema.function_opset_versions)  # type: ignore[attr-defined]
-        raw = schema.get_function_with_opset_version(opset)  # type: ignore[attr-defined]
+        opset = max(schema.function_opset_versions)
+        raw = schema.get_function_with_opset_version(opset)
     else:
-        opset = max(schema.context_dependent_function_opset_versions)  # type: ignore[attr-defined]
+        opset = max(schema.context_dependent_function_opset_versions)
         types = [_type(tensor).SerializeToString() for tensor in inputs]
-        raw = schema.get_context_dependent_function_with_opset_version(  # type: ignore[attr-defined]
-            opset, call.SerializeToString(), types
-        )
+        raw = schema.get_context_dependent_function_with_opset_version(opset, call.SerializeToString(), types)
     function = FunctionProto.FromString(raw)
     if not function.node:
         raise Unknown

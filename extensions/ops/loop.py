@@ -11,7 +11,7 @@ from mo.symbolic import MAX_SIZE, Dim, at_least, maximum
 
 from .bodies import infer_types_by_declaration, is_outer, one_of, outline_of, run_body, symbol_mark
 
-MAX_FOLDED_STEPS = 2_000  # nodes that are run to find the value of one loop
+MAX_FOLDED_STEPS = 4_000  # nodes that are run to find the value of one loop
 
 
 class Loop(Op):
@@ -36,10 +36,10 @@ class Loop(Op):
         finish = _settle(node, initial, inputs, skipped=1)
         if is_false(go):
             rounds: Dim = 0
-        elif limit and limit.static_shape is not None and _is_true(go) and _is_true(body.outputs[0]):
+        elif limit and limit.static_shape is not None and is_true(go) and is_true(body.outputs[0]):
             rounds = most
         else:
-            rounds = fresh(node, int(_is_true(go) and at_least(most, 1)), most)
+            rounds = fresh(node, int(is_true(go) and at_least(most, 1)), most)
         finish(rounds, [0] * len(node.outputs))
         for output, value in zip(node.outputs, values):
             output.set_value(value)
@@ -185,7 +185,7 @@ def _values(
     return []
 
 
-def _is_true(flag: Tensor) -> bool:
+def is_true(flag: Tensor) -> bool:
     return not flag or (flag.data is not None and all(flag.tolist()))
 
 

@@ -57,7 +57,7 @@ class Gemm(Op):
         alpha, beta, turns_a, turns_b = node["alpha"], node["beta"], node["transA"], node["transB"]
 
         def gemm(a: Array, b: Array, c: Array | None) -> Array:
-            result: Array = widened(a.T if turns_a else a) @ widened(b.T if turns_b else b)
+            result: Array = widened(a.mT if turns_a else a) @ widened(b.T if turns_b else b)
             result = result if alpha == 1 else alpha * result
             return result if c is None or beta == 0 else result + (widened(c) if beta == 1 else beta * widened(c))
 
@@ -65,7 +65,7 @@ class Gemm(Op):
 
     @staticmethod
     def multiply_accumulates(node: Node) -> Dim:
-        return node.output.size * node.input(0).shape[0 if node.get("transA") else 1]
+        return node.output.size * node.input(0).shape[-2 if node.get("transA") else -1]
 
 
 class Det(Op):
@@ -88,8 +88,10 @@ def product_shape(node: Node, a: Shape, b: Shape) -> Shape:
 
 
 def gemm_shape(node: Node, a_port: int, b_port: int, c_port: int) -> Shape:
-    a, b, c = sizes(node, node.input(a_port), 2, "A"), sizes(node, node.input(b_port), 2, "B"), node.input(c_port)
-    shape = product_shape(node, a[::-1] if node.get("transA") else a, b[::-1] if node.get("transB") else b)
+    first, b, c = node.input(a_port), sizes(node, node.input(b_port), 2, "B"), node.input(c_port)
+    a = first.shape if node.graph.context.source.opset >= 29 else sizes(node, first, 2, "A")  # any rank since then
+    a = (*a[:-2], a[-1], a[-2]) if node.get("transA") else a
+    shape = product_shape(node, a, b[::-1] if node.get("transB") else b)
     if c.known_shape is not None:
         broadcast_to(node, c.shape, shape, "the bias")
     return shape

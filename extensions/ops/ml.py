@@ -1,5 +1,8 @@
 """The domain `ai.onnx.ml`: classical models and their preprocessing, on one sample `[C]` or a batch `[N, C]`."""
 
+from collections.abc import Collection
+from typing import ClassVar
+
 from mo.graph import DType, Node, dtypes
 from mo.ops import Op
 from mo.symbolic import Dim, product
@@ -8,7 +11,7 @@ from .bodies import infer_types_by_declaration
 
 
 class _Ml(Op):
-    names: tuple[str, ...] = ()
+    names: ClassVar[Collection[str]] = ()
     domain = "ai.onnx.ml"
 
 

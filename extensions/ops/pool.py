@@ -38,6 +38,11 @@ class AveragePool(Op):
         node.output.set(node.input(0).dtype, shape)
         counts_pads = node["count_include_pad"]
         compute(node.output, lambda x: _mean(widened(x), windows, counts_pads), node.input(0))
+        # Where a dilated window reaches past the pads, ONNX's own cases count its taps there and ONNX Runtime does
+        # not. Such a node stays, for the runtime to decide.
+        if counts_pads and node.output.data is not None:
+            pairs = zip(windows, node.input(0).shape[2:])
+            node.output.must_stay |= any(w.dilation > 1 and not at_least(size + w.after, w.end) for w, size in pairs)
 
 
 class LpPool(Op):

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from mo.graph import Array, DType, Node, dtypes
@@ -28,12 +27,12 @@ class QuantizeLinear(Op):
 
             def quantise(x: Array, scale: Array, zero: Array | None) -> Any:
                 steps = np.rint(x.astype(np.float32) / spread(scale.astype(np.float32), x)).astype(np.float64)
-                limits = ml_dtypes.iinfo(dtype)
+                low, high = dtypes.integer_range(dtype)
                 steps = steps if zero is None else steps + spread(zero.astype(np.float64), x)
-                return np.fmin(np.fmax(steps, int(limits.min)), int(limits.max)).astype(np.int64)
+                return np.fmin(np.fmax(steps, low), high).astype(np.int64)
 
             compute(node.output, quantise, data, scale, zero_point)
-            node.output.dequantised = False
+            node.output.must_stay = False
 
     @staticmethod
     def infer_types(node: Node) -> None:
@@ -58,7 +57,7 @@ class DequantizeLinear(Op):
             return steps * spread(widened(scale), x)
 
         compute(node.output, dequantise, data, scale, zero_point)
-        node.output.dequantised = node.output.data is not None
+        node.output.must_stay = node.output.data is not None
 
     @staticmethod
     def infer_types(node: Node) -> None:

@@ -13,10 +13,9 @@ class Random(Op):
     def infer(node: Node) -> None:
         Random.infer_types(node)
         if node.op == "Multinomial":
-            shape = sizes(node, node.input(0), 2, "the input")[0], node["sample_size"]
+            node.output.known_shape = sizes(node, node.input(0), 2, "the input")[0], node["sample_size"]
         else:
-            shape = node.input(0).shape if node.inputs else node["shape"]
-        node.output.set(node.output.dtype, shape)
+            node.output.known_shape = node.input(0).shape if node.inputs else tuple(node["shape"])
 
     @staticmethod
     def infer_types(node: Node) -> None:

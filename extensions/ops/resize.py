@@ -4,8 +4,8 @@ from typing import Any
 import numpy as np
 
 from mo.errors import Error
-from mo.graph import Node, Tensor, dtypes
-from mo.ops import AxisRule, Op, entries, formulas, fresh, is_tracked, require
+from mo.graph import Array, Node, Tensor, dtypes
+from mo.ops import AxisRule, Op, compute, entries, formulas, fresh, is_tracked, require
 from mo.symbolic import Dim, Real, at_least, maximum, minimum, same
 
 
@@ -24,12 +24,14 @@ class Resize(Op):
             targets = _fitted(node, [data.shape[axis] for axis in axes], targets)
         elif _is_given(scales):
             factors = formulas(node, scales).ravel().tolist() if is_tracked(scales) else None
-            axes = _axes(node, factors and len(factors), "scales")
+            axes = _axes(node, None if factors is None else len(factors), "scales")
             targets = [_scaled(node, data.shape[axis], f) for axis, f in zip(axes, factors or [None] * len(axes))]
         else:
             raise Error("it needs either scales or sizes")
         resized = dict(zip(axes, targets))
         node.output.set(data.dtype, (resized.get(axis, size) for axis, size in enumerate(data.shape)))
+        if node["nearest_mode"] == "simple" and node["mode"] == "nearest":  # which the reference lacks
+            compute(node.output, _nearest, data, scales)
 
     @staticmethod
     def axis_rule(node: Node) -> AxisRule | None:
@@ -40,6 +42,13 @@ class Resize(Op):
         if "axes" in node.attrs:
             return None
         return AxisRule(per_axis_inputs=vectors, accepts=lambda order: changed <= set(order[2:]))
+
+
+def _nearest(x: Array, scales: Array) -> Array:
+    for axis, scale in enumerate(scales):
+        places = np.arange(int(np.float32(x.shape[axis]) * scale), dtype=np.float32) / scale
+        x = x.take((np.ceil if scale < 1 else np.floor)(places).astype(np.int64), axis, mode="clip")
+    return x
 
 
 def resized_axes(node: Node) -> list[int]:
@@ -75,7 +84,7 @@ def _scaled(node: Node, size: Dim, scale: Any) -> Dim:
             return size * int(scale)
         scale = Real.of_number(scale, dtypes.FLOAT32)
     scaled = scale and Real.of_size(size, dtypes.FLOAT32).combine(operator.mul, scale)
-    result = scaled and scaled.to_integer("floor")
+    result: Dim | None = scaled.to_integer("floor") if scaled else None
     return fresh(node) if result is None else result
 
 
@@ -92,7 +101,8 @@ def _fitted(node: Node, sizes: list[Dim], targets: list[Dim]) -> list[Dim]:
         # The ratio is rounded to float32, which tips some results that lie half-way.
         return [fresh(node, 0, target) if pick is minimum else fresh(node) for target in targets]
     ratios = [
-        np.float32(target) / np.float32(size) if size else np.float32(1) for size, target in zip(numbers, targets)
+        np.float32(target) / np.float32(size) if size else np.float32(1)
+        for size, target in zip(numbers, numbers[len(sizes) :])
     ]
     scale = min(ratios) if pick is minimum else max(ratios)
     return [int(float(scale * np.float32(size)) + 0.5) for size in numbers[: len(sizes)]]

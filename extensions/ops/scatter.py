@@ -13,6 +13,7 @@ from .gather import index_columns, require_tuples_in_bounds
 from .indices import require_in_bounds
 
 _REDUCTIONS: dict[str, Any] = {"add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+_KINDS = ("none", "mean", *_REDUCTIONS)
 
 
 class ScatterND(Op):
@@ -59,9 +60,9 @@ def _infer_result(node: Node, places: Callable[[Array], tuple[Array, ...]]) -> N
     data, indices, updates = node.inputs
     node.output.set(data.dtype, data.shape)
     reduction, picks = node["reduction"], indices.value
-    if reduction != "none" and reduction not in _REDUCTIONS:
+    if reduction not in _KINDS:
         raise Error(f"there is no reduction '{reduction}'")
-    if picks is None:
+    if picks is None or reduction == "mean":
         return
 
     def scatter(x: Array, values: Array) -> Array:

@@ -1,8 +1,9 @@
 """Sequences and optionals."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import reduce
 from itertools import accumulate
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,7 +18,7 @@ MAX_ITEMS = 256  # that are followed one by one
 
 
 class _OnContainers(Op):
-    names: Sequence[str] = ()
+    names: ClassVar[Collection[str]] = ()
     infer_types = staticmethod(infer_types_by_declaration)
 
 

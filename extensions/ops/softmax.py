@@ -50,7 +50,7 @@ class FlatSoftmax(Op):
 
 
 def _softmax(op: str, scores: Array, axis: int) -> Any:
-    scores = widened(scores)
+    scores = scores.astype(np.float64)
     if not scores.size:
         return scores
     if op == "Hardmax":

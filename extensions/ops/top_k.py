@@ -2,6 +2,7 @@ import numpy as np
 
 from mo.graph import Array, Node, dtypes
 from mo.ops import AxisRule, Op, compute, entries, require
+from mo.symbolic import default_of
 
 from .elementwise import widened
 
@@ -22,7 +23,7 @@ class TopK(Op):
                 order = x.shape[axis] - 1 - np.flip(np.flip(widened(x), axis).argsort(axis, kind="stable"), axis)
             else:
                 order = widened(x).argsort(axis, kind="stable")
-            return order.take(range(k), axis)  # type: ignore[arg-type]
+            return np.asarray(order.take(np.arange(default_of(k) or 0), axis))
 
         functions = (lambda x: np.take_along_axis(x, indices(x), axis), indices)
         for output, dtype, function in zip(node.outputs, (data.dtype, dtypes.INT64), functions):

@@ -29,10 +29,16 @@ class Window(NamedTuple):
     def span(self) -> Dim:
         return (self.kernel - 1) * self.dilation + 1
 
+    @property
+    def end(self) -> Dim:
+        """Where the last window ends, counted from the start of the unpadded axis."""
+        return (self.output - 1) * self.stride + self.span - self.before
+
 
 def conv_windows(node: Node, sizes: Sequence[Dim], kernel: Sequence[Dim]) -> list[Window]:
     """The windows of a convolution over the spatial `sizes`. Demands that each fits."""
-    mode, result = _auto_pad(node), []
+    mode = _auto_pad(node)
+    result: list[Window] = []
     for size, window in zip(sizes, declared_windows(node, kernel)):
         if mode.startswith("SAME"):
             output = _floor_div(size + window.stride - 1, window.stride)
@@ -109,7 +115,7 @@ def patches(data: Array, windows: Sequence[Window], fill: Any) -> Array:
     padded = np.pad(data, [(0, 0), (0, 0), *pads], constant_values=fill)
     view: Array = sliding_window_view(padded, tuple(w.span for w in numbers), tuple(range(2, data.ndim)))
     positions = [slice(0, w.output * w.stride, w.stride) for w in numbers]
-    return view[(..., *positions, *(slice(None, None, w.dilation) for w in numbers))]
+    return view[(slice(None), slice(None), *positions, *(slice(None, None, w.dilation) for w in numbers))]
 
 
 def _auto_pad(node: Node) -> str:

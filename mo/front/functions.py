@@ -30,7 +30,7 @@ def _check_limits(model: ModelProto) -> None:
     def size(nodes: Iterable[NodeProto], depth: int) -> int:
         if depth > MAX_CALL_DEPTH:
             raise Error(f"its local functions call themselves, or are nested more than {MAX_CALL_DEPTH} deep")
-        keys = [(node.domain, node.op_type, node.overload) for node in _with_nested(nodes)]
+        keys = [(node.domain, node.op_type, node.overload) for node in with_nested(nodes)]
         for key in keys:
             if key in functions and key not in sizes:
                 sizes[key] = size(functions[key].node, depth + 1)
@@ -40,8 +40,8 @@ def _check_limits(model: ModelProto) -> None:
         raise Error(f"its local functions stand for more than {MAX_INLINED_NODES:,} nodes")
 
 
-def _with_nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
+def with_nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
     for node in nodes:
         yield node
         for attribute in node.attribute:
-            yield from _with_nested(attribute.g.node)
+            yield from with_nested(attribute.g.node)

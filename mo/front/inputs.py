@@ -54,12 +54,13 @@ def _container(kind: TypeProto, tensor: Tensor, scope: Scope) -> Container | Non
     is_optional = kind.HasField("optional_type")
     inner = (kind.optional_type if is_optional else kind.sequence_type).elem_type
     dtype, shape, _ = declaration(ValueInfoProto(type=inner))
-    outline = Outline(dtype, shape and tuple(size if isinstance(size, int) else None for size in shape))
+    sizes = None if shape is None else tuple(size if isinstance(size, int) else None for size in shape)
+    outline = Outline(dtype, sizes)
     length = scope.symbol(f"{tensor.name}_length", 0, 1 if is_optional else MAX_SIZE).expr
     if not is_optional:
         return Container(length, outline)
     item = Tensor()
-    item.set(dtype, outline.shape and [scope.symbol(tensor.name).expr if n is None else n for n in outline.shape])
+    item.set(dtype, None if sizes is None else [scope.symbol(tensor.name).expr if n is None else n for n in sizes])
     item.container = _container(inner, tensor, scope)
     return Container(length, outline, (item,))
 

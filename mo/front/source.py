@@ -14,8 +14,8 @@ from onnx import ModelProto, SparseTensorProto, TensorProto, numpy_helper
 from ..errors import Error
 from ..graph import Array, Data, Recipe, Stored, dtypes
 from ..graph.data import decode
-from ..ops.schemas import NEWEST_OPSET, OLDEST_OPSET
-from .functions import without_functions
+from ..ops.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema, join_op
+from .functions import with_nested, without_functions
 from .wire import SKIPPED, Damaged, without_weights
 
 
@@ -40,7 +40,7 @@ class Source:
         except (Error, DecodeError) as error:
             raise Error(f"cannot read {path}: {error if isinstance(error, Error) else Damaged()}") from None
         source = Source(path, proto)
-        if not OLDEST_OPSET <= source.opset <= NEWEST_OPSET:
+        if not OLDEST_OPSET <= source.opset <= NEWEST_OPSET and not _reads_as_the_oldest(source):
             raise Error(
                 f"{path} uses opset {source.opset}, and only {OLDEST_OPSET} to {NEWEST_OPSET} are supported",
                 hint="Export it with one of those, or convert it with onnx.version_converter.",
@@ -104,3 +104,11 @@ class Source:
                 raise Error(f"the external data '{location}' is missing from {folders[0]}", hint=hint)
             self.external_files[location] = path
         return self.external_files[location]
+
+
+def _reads_as_the_oldest(source: Source) -> bool:
+    """Whether an older model has only operators that were unchanged up to the oldest opset that we support."""
+    schemas = (
+        find_schema(join_op(node.domain, node.op_type), OLDEST_OPSET) for node in with_nested(source.proto.graph.node)
+    )
+    return 0 < source.opset < OLDEST_OPSET and all(s is None or s.since_version <= source.opset for s in schemas)

@@ -36,6 +36,10 @@ class Lazy(ABC):
     @abstractmethod
     def load(self) -> Array: ...
 
+    def head(self, count: int) -> bytes:
+        """The first bytes."""
+        return bytes(next(chunks(self), b"")[:count])
+
 
 Data: TypeAlias = Array | Lazy
 
@@ -51,6 +55,9 @@ class Stored(Lazy):
 
     def load(self) -> Array:
         return decode(b"".join(self.read(max(self.length, 1))), self.dtype, self.shape)
+
+    def head(self, count: int) -> bytes:
+        return next(self.read(count), b"")
 
     def read(self, step: int) -> Iterator[bytes]:
         with self.path.open("rb") as file:

@@ -66,3 +66,9 @@ def is_float(dtype: DType) -> bool:
 
 def is_integer(dtype: DType) -> bool:
     return dtype.kind in "iu" or "INT" in _NAMES[dtype]
+
+
+def integer_range(dtype: DType) -> tuple[int, int]:
+    """The least and the greatest number of an integer type."""
+    count = 1 << _BITS[dtype]
+    return (0, count - 1) if dtype.name.startswith("u") else (-count // 2, count // 2 - 1)

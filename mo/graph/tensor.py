@@ -40,10 +40,10 @@ class Tensor:
         "container",
         "data",
         "declared",
-        "dequantised",
         "dtype",
         "extremes",
         "known_shape",
+        "must_stay",
         "name",
         "omitted",
         "producer",
@@ -62,7 +62,7 @@ class Tensor:
         self.data: Data | None = None  # the value, where it is the same in every run
         self.symbolic: Array | None = None  # else a formula per element, where the tensor is small
         self.extremes: tuple[Dim, Dim] | None = None  # the least and the greatest integer in it, unless it is empty
-        self.dequantised = False  # `data` stems from quantised weights, which folding must leave as they are
+        self.must_stay = False  # `data` is known but is not to be folded, as when it stems from quantised weights
         self.container: Container | None = None  # of a sequence or an optional, which has no type or shape itself
 
     @staticmethod
@@ -76,7 +76,7 @@ class Tensor:
         self.dtype = dtype
         self.known_shape = None if shape is None else tuple(shape)
         self.data = self.symbolic = self.extremes = self.container = None
-        self.dequantised = False
+        self.must_stay = False
 
     def set_value(self, data: Data) -> None:
         self.set(data.dtype, data.shape)
@@ -85,7 +85,7 @@ class Tensor:
     def set_like(self, other: Tensor) -> None:
         """Takes over every fact of `other`, its value included."""
         self.dtype, self.known_shape, self.extremes = other.dtype, other.known_shape, other.extremes
-        self.data, self.symbolic, self.dequantised = other.data, other.symbolic, other.dequantised
+        self.data, self.symbolic, self.must_stay = other.data, other.symbolic, other.must_stay
         self.container = other.container
 
     def facts(self) -> Tensor:

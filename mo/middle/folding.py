@@ -16,7 +16,7 @@ def should_fold(node: Node) -> bool:
     cost = sum([tensor.nbytes for tensor in needed])
     if cost <= OUTPUT_BYTES and not node.graph.is_body and all(tensor.is_output for tensor in needed):
         return True
-    if any(tensor.dequantised for tensor in needed):
+    if any(tensor.must_stay for tensor in needed):
         return False
     return cost <= GROWTH_BYTES or cost <= GROWTH_BYTES + _freed_bytes(node)
 

@@ -35,6 +35,6 @@ def evaluate_by_reference(node: Node) -> None:
         if isinstance(result, np.ndarray | np.generic) and output.dtype != dtypes.UNDEFINED:
             value = np.asarray(result)
             if output.data is None and output.static_shape in (None, value.shape):
-                dequantised = any(tensor.dequantised for tensor in (output, *node.inputs))
+                must_stay = any(tensor.must_stay for tensor in (output, *node.inputs))
                 output.set_value(value.astype(output.dtype, copy=False))
-                output.dequantised = dequantised
+                output.must_stay = must_stay

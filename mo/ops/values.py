@@ -44,7 +44,7 @@ def compute(output: Tensor, function: Callable[..., Any], *sources: Tensor) -> N
         value = recipe.load()
         assert shape in (None, value.shape), f"the value has the shape {value.shape}, not {shape}"
         output.set_value(value)
-    output.dequantised = any(source.dequantised for source in sources)
+    output.must_stay = any(source.must_stay for source in sources)
 
 
 def move(output: Tensor, function: Callable[..., Any], *sources: Tensor) -> None:

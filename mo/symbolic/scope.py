@@ -74,6 +74,7 @@ class Scope:
         self._applied: dict[tuple[Kind, tuple[Dim, ...]], Dim] = {}
         self._simplified: dict[Expr, Dim] = {}
         self._suffixes: dict[str, int] = {}
+        self._unproved: list[tuple[Relation, ...]] = []
 
     @property
     def constraints(self) -> list[Constraint]:
@@ -143,6 +144,7 @@ class Scope:
             for relation in alternatives
             if not relation.is_refuted()
         )
+        self._unproved.append(alternatives)
         if self.learning and possible and possible not in self._constraints:
             self._constraints[possible] = Constraint(possible, origin)
             if len(possible) == 1:
@@ -181,6 +183,12 @@ class Scope:
             if len(self._constraints) != len(saved[0]) or self.prover.floors != saved[2]:
                 self._constraints, self._replacements, self.prover.floors = saved
                 self._forget_results()
+
+    @contextmanager
+    def probe(self) -> Iterator[list[tuple[Relation, ...]]]:
+        """A list that gains each demand made within that is not proved to hold."""
+        self._unproved = []
+        yield self._unproved
 
     def spell(self, dim: Dim) -> str:
         return spell(dim)

@@ -21,11 +21,6 @@ def is_narrow(dtype: DType) -> bool:
     return dtypes.is_integer(dtype) and dtypes.bits(dtype) < 32
 
 
-def integer_range(dtype: DType) -> tuple[int, int]:
-    count = 1 << dtypes.bits(dtype)
-    return (0, count - 1) if dtype.name.startswith("u") else (-count // 2, count // 2 - 1)
-
-
 @rule("Cast", "CastLike")
 def lower_cast(node: Node, new: Builder) -> Replacement:
     x, dtype = node.input(0), node.output.dtype
@@ -34,7 +29,7 @@ def lower_cast(node: Node, new: Builder) -> Replacement:
     if dtypes.STRING in (x.dtype, dtype):
         decline(node, "OpenVINO cannot convert to or from strings")
     if is_narrow(dtype) and dtypes.is_integer(x.dtype) and not _fits(x.dtype, dtype):
-        x = _wrapped(new, convert(new, x, dtypes.INT32), *integer_range(dtype))
+        x = _wrapped(new, convert(new, x, dtypes.INT32), *dtypes.integer_range(dtype))
     elif dtype.name in _FLOAT8_LIMITS and node["saturate"]:
         limit = _FLOAT8_LIMITS[dtype.name]
         x = new.Clip(cast(new, x, dtypes.FLOAT32), -limit, limit)
@@ -42,7 +37,7 @@ def lower_cast(node: Node, new: Builder) -> Replacement:
 
 
 def _fits(source: DType, target: DType) -> bool:
-    (low, high), (floor, ceiling) = integer_range(source), integer_range(target)
+    (low, high), (floor, ceiling) = dtypes.integer_range(source), dtypes.integer_range(target)
     return floor <= low and high <= ceiling
 
 

@@ -36,7 +36,7 @@ def refuse_leftovers(graph: Graph, lowerable: Collection[str]) -> None:
 
 
 def _is_faulty(node: Node) -> bool:
-    return not is_layer(node) or not all([has_element_type(tensor.dtype) for tensor in (*node.inputs, *node.outputs)])
+    return not is_layer(node) or not all(has_element_type(tensor.dtype) for tensor in (*node.inputs, *node.outputs))
 
 
 def _node_fault(node: Node, lowerable: Collection[str]) -> str | None:

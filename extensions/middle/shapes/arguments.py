@@ -50,7 +50,9 @@ def _slice_bounds(node: Node, side: int) -> list[Dim]:
         place = cut.first + side * cut.length * cut.step
         for other in map(simplify, (dtypes.INT64_MAX if cut.step > 0 else -1, place, place - size, given - size)):
             ends[side] = other
-            if isinstance(other, int) and all(map(same, cut, cut_axis(node, cut.axis, size, *ends, cut.step))):
+            if isinstance(other, int) and all(
+                map(same, cut, cut_axis(node, cut.axis, size, ends[0], ends[1], cut.step))
+            ):
                 result[-1] = other
                 break
     return result

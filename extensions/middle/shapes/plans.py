@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.graph import ABSENT, Graph, Tensor, dtypes
+from mo.graph import ABSENT, Tensor, dtypes
 from mo.middle import Builder
 
 
@@ -49,8 +49,8 @@ def cheapest(plans: Iterable[Plan | None]) -> Plan | None:
 class Plans:
     """The plans for one graph. Equal ones are one object."""
 
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    def __init__(self, new: Builder) -> None:
+        self.new = new
         self._known: dict[object, Plan] = {}
 
     def given(self, tensor: Tensor) -> Plan:
@@ -74,7 +74,7 @@ class Plans:
     def build(self, plan: Plan) -> Tensor:
         for step in plan.missing():
             operands = [arg.tensor or ABSENT for arg in step.args]
-            step.tensor = Builder(self.graph, "sizes").add(step.op, operands, 1, step.attrs).output
+            step.tensor = self.new.add(step.op, operands, 1, step.attrs).output
             step.tensor.set_like(step.facts)
         assert plan.tensor is not None
         return plan.tensor

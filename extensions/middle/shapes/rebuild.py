@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from mo.graph import Graph, Node, Tensor, Unknown, dtypes
-from mo.middle import graph_pass
+from mo.middle import Builder, graph_pass
 
 from .arguments import ALTERNATIVES
 from .planner import Planner
@@ -34,7 +34,7 @@ class _Rebuilder:
         assert graph.context.target is not None
         self.graph = graph
         self.inner_weight = inner_weight
-        self.plans = Plans(graph)
+        self.plans = Plans(Builder(graph, "sizes"))
         self.planner = Planner(self.plans, graph.context.target)
         self.as_written: dict[Tensor, Plan] = {}  # how the model computes each tensor of formulas
         self.weights = dict.fromkeys([*graph.inputs, *graph.captures], 1)  # of reading a tensor's shape

@@ -37,7 +37,7 @@ def projection_sizes(node: Node) -> list[Dim]:
 
 
 class MultiHeadAttention(Microsoft):
-    """Attention on projected inputs. Five axes mean that a tensor packs the queries, keys and values, or the last two."""
+    """Attention on projected inputs. A tensor of five axes packs several of the three."""
 
     @staticmethod
     def infer(node: Node) -> None:

@@ -25,8 +25,8 @@ def halved(data: Data) -> Iterator[Array]:
         for start in range(0, len(values), _BLOCK):
             block, into = values[start : start + _BLOCK], result[start : start + _BLOCK]
             sizes = np.abs(block)
-            zeros += np.count_nonzero(sizes == 0)
-            small += np.count_nonzero(sizes < _SMALLEST_NORMAL)
+            zeros += int(np.count_nonzero(sizes == 0))
+            small += int(np.count_nonzero(sizes < _SMALLEST_NORMAL))
             if sizes.max() <= _LARGEST:
                 into.view(np.uint16)[:] = _half_bits(block, sizes)
             elif (sizes[np.isfinite(sizes)] > _LARGEST).any():

@@ -1,0 +1,80 @@
+"""Repeating a tensor that an elementwise operator would broadcast by itself."""
+
+import numpy as np
+
+from mo.graph import Node, Tensor
+from mo.middle import Builder, Replacement, rule
+from mo.symbolic import Shape, broadcast, same_shape
+
+from ..ops.binary import Arithmetic, Comparison
+from ..ops.repeat import fill_value
+from ..ops.unary import Unary
+from .building import rebuilt
+from .matching import VIEWS, sole
+
+_BROADCASTING = (*Arithmetic.names, *Comparison.names, "Where")
+
+
+@rule(*_BROADCASTING, "MatMul")
+def remove_implied_expand(node: Node, new: Builder) -> Replacement:
+    """An operand is not repeated where the others give the result its shape anyway."""
+    if node.op in ("Max", "Min", "Mean", "Sum") and new.target.opset < 8:
+        return None
+    for port, tensor in enumerate(node.inputs):
+        if tensor.producer is not None and tensor.producer.op in ("Expand", "ConstantOfShape"):
+            inputs = [*node.inputs[:port], _unexpanded(new, tensor.producer), *node.inputs[port + 1 :]]
+            shapes, wanted = [x.shape for x in inputs], node.output.shape
+            if node.op == "MatMul":
+                if min(map(len, shapes)) < 2 or not same_shape(shapes[port][-2:], tensor.shape[-2:]):
+                    continue
+                shapes, wanted = [shape[:-2] for shape in shapes], wanted[:-2]
+            if same_shape(_broadcast(shapes), wanted):
+                return rebuilt(new, node, *inputs)
+    return None
+
+
+@rule(*_BROADCASTING, *Unary.names, "Cast")
+def expand_last(node: Node, new: Builder) -> Replacement:
+    """A function of a repeated tensor is computed first and repeated then, where the repeat may turn out needless."""
+    variables = [tensor for tensor in node.inputs if not (tensor.is_constant and tensor.rank == 0)]
+    repeats = [repeat for tensor in variables if (repeat := tensor.made_by("Expand", "ConstantOfShape"))]
+    if not repeats or len(repeats) < len(variables) or len({repeat.inputs[-1] for repeat in repeats}) > 1:
+        return None
+    # Another reader would keep the repeat alive, unless it is about to be treated alike.
+    others = {reader for tensor in variables for reader in tensor.readers} - {node}
+    if not all(reader.op in _BROADCASTING and node.output in reader.inputs for reader in others):
+        return None
+    if not new.target.has("Expand"):
+        return None
+    small = {repeat.output: _unexpanded(new, repeat) for repeat in repeats}
+    return new.Expand(rebuilt(new, node, *(small.get(tensor, tensor) for tensor in node.inputs)), repeats[0].inputs[-1])
+
+
+@rule("Expand")
+def merge_expands(node: Node, new: Builder) -> Replacement:
+    """Repeating twice is repeating once, if the second shape covers the first."""
+    inner, target = node.input(0).made_by("Expand", "ConstantOfShape"), node.input(1)
+    if inner is None or (target.data is None and target.symbolic is None):
+        return None
+    x = _unexpanded(new, inner)
+    counts = tuple(target.tolist() if target.symbolic is None else target.symbolic.flat)
+    return new.Expand(x, target) if same_shape(_broadcast([x.shape, counts]), node.output.shape) else None
+
+
+@rule(*VIEWS, "Transpose", "Slice")
+def refill(node: Node, new: Builder) -> Replacement:
+    """A tensor of one number is made in the shape that it ends up with."""
+    inner = sole(node.input(0), "ConstantOfShape", "Expand")
+    if inner is None or node.output.static_shape is None or (inner.op == "Expand" and inner.input(0).known_shape != ()):
+        return None
+    shape = np.array(node.output.static_shape, np.int64)
+    return new.Expand(inner.input(0), shape) if inner.op == "Expand" else rebuilt(new, inner, new.constant(shape))
+
+
+def _unexpanded(new: Builder, repeat: Node) -> Tensor:
+    return repeat.input(0) if repeat.op == "Expand" else new.constant(fill_value(repeat))
+
+
+def _broadcast(shapes: list[Shape]) -> Shape:
+    rank = max(map(len, shapes))
+    return tuple(broadcast(*sizes) for sizes in zip(*((1,) * (rank - len(shape)) + shape for shape in shapes)))

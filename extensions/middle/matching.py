@@ -1,0 +1,80 @@
+"""The questions that rules ask of a node's surroundings."""
+
+import math
+
+from mo.graph import Node, Tensor, dtypes
+from mo.middle.folding import GROWTH_BYTES
+from mo.symbolic import same_shape
+
+from ..ops.elementwise import Elementwise
+
+VIEWS = ("Reshape", "Flatten", "Squeeze", "Unsqueeze")  # they keep the elements in their order
+_MAX_UNIFORM = 4096  # elements of a constant that is searched for a single number
+
+
+def sole(tensor: Tensor, *ops: str) -> Node | None:
+    """The producer, if it is one of `ops` and goes away with the tensor's only reader."""
+    node = tensor.producer
+    if node is None or node.op not in ops or not has_one_reader(tensor):
+        return None
+    return None if any(other.uses for other in node.outputs if other is not tensor) else node
+
+
+def has_one_reader(tensor: Tensor) -> bool:
+    uses = tensor.uses
+    return len(uses) == 1 or (len(uses) == 2 and len({node for node, _ in uses}) == 1)
+
+
+def only_reader(tensor: Tensor, *ops: str) -> Node | None:
+    node = next(iter(tensor.uses))[0] if len(tensor.uses) == 1 else None
+    return node if node is not None and node.op in ops else None
+
+
+def is_plain_constant(tensor: Tensor) -> bool:
+    return tensor.is_constant and not tensor.must_stay
+
+
+def is_own_weight(node: Node, tensor: Tensor) -> bool:
+    """Whether a changed copy of a constant would leave the file no larger."""
+    if not is_plain_constant(tensor):
+        return False
+    return tensor.nbytes <= GROWTH_BYTES or (len(tensor.uses) == 1 and tensor not in node.graph.captures)
+
+
+def number(tensor: Tensor) -> float | None:
+    """The number that a constant holds everywhere."""
+    data = tensor.data
+    if data is None or not 0 < data.size <= _MAX_UNIFORM or tensor.must_stay or data.dtype == dtypes.STRING:
+        return None
+    values = tensor.array()
+    first: float = values.item(0)
+    return first if data.size == 1 or (values.item(-1) == first and (values == values.flat[0]).all()) else None
+
+
+def scalar(tensor: Tensor) -> float | None:
+    """The number in a constant of one element."""
+    return number(tensor) if tensor.data is not None and tensor.data.size == 1 else None
+
+
+def is_close(a: float | None, b: float) -> bool:
+    """Exporters write constants such as the root of 2 to five or six digits."""
+    return a is not None and math.isclose(a, b, rel_tol=2e-5, abs_tol=1e-12)
+
+
+def constant_last(node: Node) -> tuple[Tensor, Tensor]:
+    """The operands of a commutative operator."""
+    a, b = node.inputs
+    return (b, a) if a.data is not None and b.data is None else (a, b)
+
+
+def is_like(a: Tensor, b: Tensor) -> bool:
+    return a.dtype == b.dtype and same_shape(a.shape, b.shape)
+
+
+def is_elementwise(node: Node) -> bool:
+    return issubclass(node.graph.context.operators[node.op], Elementwise)
+
+
+def is_quantised(node: Node) -> bool:
+    """Whether the node reads a dequantised tensor. Runtimes then look for just this node, to run it on integers."""
+    return any(tensor.made_by("DequantizeLinear") for tensor in node.inputs)

@@ -1,0 +1,133 @@
+"""Normalisations that were exported in pieces."""
+
+import numpy as np
+
+from mo.graph import Node, Tensor, Unknown, dtypes
+from mo.middle import Builder, Replacement, rule
+
+from ..ops.reduce import reduced_axes
+from .matching import constant_last, is_like, is_plain_constant, scalar, sole
+from .terms import as_product, squared
+
+Axes = tuple[int, ...]
+
+
+@rule("Mul", "Div")
+def fuse_normalization(node: Node, new: Builder) -> Replacement:
+    """A tensor over the root of its mean square is an RMSNormalization, and a centred one a LayerNormalization."""
+    if node.output.dtype not in (dtypes.FLOAT32, dtypes.FLOAT16):
+        return None
+    scale, factors = as_product(node.output)
+    roots = [tensor for tensor, power in factors if power == -0.5]
+    others = [tensor for tensor, power in factors if power == 1]
+    shifted = roots[0].made_by("Add") if len(roots) == 1 == len(factors) - len(others) else None
+    if shifted is None:
+        return None
+    spread, epsilon = constant_last(shifted)[0], scalar(constant_last(shifted)[1])
+    for top in others if epsilon is not None and epsilon >= 0 else ():
+        if is_like(top, node.output) and (result := _normalised(new, top, spread, float(epsilon or 0))):
+            others.remove(top)
+            for other in others:
+                result = new.Mul(result, other)
+            return result if scale == 1 else new.Mul(result, scale)
+    return None
+
+
+def _normalised(new: Builder, top: Tensor, spread: Tensor, epsilon: float) -> Tensor | None:
+    """`top / sqrt(spread + epsilon)` as one operator."""
+    centring = _centring(top)
+    if centring and _is_variance(spread, *centring):
+        (x, axes), op = centring, "LayerNormalization"
+    elif (mean := _mean(spread)) and squared(mean[0]) is top:
+        x, axes, op = top, mean[1], "RMSNormalization"
+    else:
+        return None
+    if axes == tuple(range(axes[0], x.rank)) and new.target.has(op):
+        if all(isinstance(size, int) for size in x.shape[axes[0] :]):
+            return new.call(op, x, _ones(x, x.shape[axes[0] :]), axis=axes[0] - x.rank, epsilon=epsilon)
+    if op == "LayerNormalization" and axes == tuple(range(2, x.rank)) and isinstance(x.shape[1], int):
+        ones = _ones(x, x.shape[1:2])
+        return new.InstanceNormalization(x, ones, ones * 0, epsilon=epsilon)
+    return None
+
+
+def _ones(like: Tensor, shape: object) -> np.ndarray:
+    return np.ones(shape, like.dtype)  # type: ignore[call-overload,no-any-return]
+
+
+def _mean(tensor: Tensor) -> tuple[Tensor, Axes] | None:
+    node = tensor.made_by("ReduceMean", "GlobalAveragePool")
+    if node is None or node.op == "GlobalAveragePool":
+        return (node.input(0), tuple(range(2, tensor.rank))) if node else None
+    return (node.input(0), reduced_axes(node)) if node["keepdims"] and reduced_axes(node) else None
+
+
+def _centring(tensor: Tensor) -> tuple[Tensor, Axes] | None:
+    """`x` and the axes of `x - mean(x)`."""
+    node = tensor.made_by("Sub")
+    mean = node and _mean(node.input(1))
+    return mean if node and mean and mean[0] is node.input(0) else None
+
+
+def _is_variance(tensor: Tensor, x: Tensor, axes: Axes) -> bool:
+    """As the mean square of the centred tensor, or as `mean(y * y) - mean(y) ** 2` of either, kept from below 0."""
+    if (floor := tensor.made_by("Max")) and len(floor.inputs) == 2 and scalar(constant_last(floor)[1]) == 0:
+        tensor = constant_last(floor)[0]
+    difference = tensor.made_by("Sub")
+    mean = _mean(difference.input(0) if difference else tensor)
+    base = squared(mean[0]) if mean and mean[1] == axes else None
+    if base is None:
+        return False
+    if difference is None:
+        return _centring(base) == (x, axes)
+    root = squared(difference.input(1))
+    return root is not None and _mean(root) == (base, axes) and (base is x or _centring(base) == (x, axes))
+
+
+@rule("Add")
+def centre_before_scaling(node: Node, new: Builder) -> Replacement:
+    """`x * k + (b - mean(x) * k)`, as TensorFlow normalises, is `(x - mean(x)) * k + b`."""
+    for first, second in node.inputs, node.inputs[::-1]:
+        scaling, rest = sole(first, "Mul"), sole(second, "Sub")
+        moved = rest and sole(rest.input(1), "Mul")
+        if scaling and rest and moved:
+            for x, factor in scaling.inputs, scaling.inputs[::-1]:
+                mean = moved.inputs[moved.input(0) is factor]
+                if factor in moved.inputs and (_mean(mean) or (None,))[0] is x:
+                    return new.Add(new.Mul(new.Sub(x, mean), factor), rest.input(0))
+    return None
+
+
+@rule("Mul")
+def fold_rms_scale(node: Node, new: Builder) -> Replacement:
+    """A factor goes into the scale of the RMSNormalization before it."""
+    x, factor = constant_last(node)
+    inner = sole(x, "RMSNormalization")
+    if inner is None or not (is_plain_constant(factor) and is_plain_constant(inner.input(1))):
+        return None
+    if factor.known_shape not in ((), inner.input(1).shape):
+        raise Unknown
+    return new.RMSNormalization(inner.input(0), np.asarray(inner.input(1).array() * factor.array()), **inner.attrs)
+
+
+@rule("Div")
+def fuse_softmax(node: Node, new: Builder) -> Replacement:
+    """Exponentials over their sum are a Softmax, whether or not the greatest was taken off first."""
+    top, bottom = node.input(0).made_by("Exp"), sole(node.input(1), "ReduceSum")
+    if top is None or bottom is None or bottom.input(0) is not top.output or not bottom["keepdims"]:
+        return None
+    x, axes = top.input(0), reduced_axes(bottom)
+    if len(axes) != 1 or len(top.output.uses) > 2 or (axes[0] != x.rank - 1 and new.target.opset < 13):
+        return None
+    shift = x.made_by("Sub")
+    greatest = shift and shift.input(1).made_by("ReduceMax")
+    if shift and greatest and greatest.input(0) is shift.input(0) and greatest["keepdims"]:
+        x = shift.input(0) if reduced_axes(greatest) == axes else x
+    return new.Softmax(x, axis=axes[0])
+
+
+@rule("mo::FlatSoftmax", "mo::FlatLogSoftmax", "mo::FlatHardmax")
+def unflatten_softmax(node: Node, new: Builder) -> Replacement:
+    """The form of the old opsets is the plain one where it spans only the last axis."""
+    x = node.input(0)
+    return new.call(node.op.removeprefix("mo::Flat"), x, axis=x.rank - 1) if node.axis(x.rank) == x.rank - 1 else None

@@ -1,0 +1,122 @@
+"""Equal constants, and equal nodes on equal inputs, are kept once."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import ChainMap
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from mo.graph import Data, Graph, Lazy, Node, Recipe, Tensor, dtypes
+from mo.graph.data import chunks
+from mo.middle import graph_pass
+
+_COMMUTATIVE = frozenset(("Add", "Mul", "And", "Or", "Xor", "Equal"))
+_SMALL_BYTES = 256
+
+
+@graph_pass
+def share_subexpressions(graph: Graph) -> None:
+    """Computes each value once, bodies included."""
+    _Sharing().visit(graph, ChainMap(), [])
+
+
+@graph_pass
+def share_constants(graph: Graph) -> None:
+    """Stores equal constants once."""
+    keys = _Constants()
+    for body in graph.with_bodies():
+        first: dict[Hashable, Tensor] = {}
+        given = {*body.inputs, *body.captures}
+        for tensor in body.tensors():
+            if tensor.is_constant and tensor not in given and not tensor.is_output:
+                kept = first.setdefault(keys.key(tensor.data), tensor)
+                if kept is not tensor:
+                    body.redirect(tensor, kept)
+
+
+class _Constants:
+    """Gives equal data equal keys. Large data is read in full only if other data starts the same."""
+
+    def __init__(self) -> None:
+        self._alike: dict[Hashable, dict[bytes | None, Data]] = {}
+        self._keys: dict[int, tuple[Data, Hashable]] = {}
+
+    def key(self, data: Any) -> Hashable:
+        if isinstance(data, np.ndarray) and data.nbytes <= _SMALL_BYTES and data.dtype != dtypes.STRING:
+            return data.dtype, data.shape, data.tobytes()
+        if id(data) not in self._keys:
+            self._keys[id(data)] = data, id(self._first_equal(data))
+        return self._keys[id(data)][1]
+
+    def _first_equal(self, data: Data) -> Data:
+        if isinstance(data, Recipe) or data.dtype == dtypes.STRING or not data.size:
+            return data
+        head = data.head(64) if isinstance(data, Lazy) else np.ascontiguousarray(data.flat[:64]).tobytes()[:64]
+        alike = self._alike.setdefault((data.dtype, data.shape, head), {})
+        if not alike:
+            return alike.setdefault(None, data)
+        if None in alike:
+            first = alike.pop(None)
+            alike[_digest(first)] = first
+        return alike.setdefault(_digest(data), data)
+
+
+def _digest(data: Data) -> bytes:
+    digest = hashlib.sha256()
+    for chunk in chunks(data):
+        digest.update(chunk)
+    return digest.digest()
+
+
+class _Sharing:
+    def __init__(self) -> None:
+        self.constants = _Constants()
+        self.origins: dict[Tensor, Hashable] = {}  # the key of the outer tensor that a capture stands for
+
+    def visit(self, graph: Graph, seen: ChainMap[Hashable, Node], path: list[tuple[Node, Graph]]) -> None:
+        """`seen` holds the nodes that have run by now, and `path` leads from the main graph to this body."""
+        operators, own = graph.context.operators, seen.maps[0]
+        for node in graph.ordered():
+            for body in node.bodies.values():
+                self.origins |= zip(body.captures, map(self._key, node.captured(body)))
+                self.visit(body, seen.new_child(), [*path, (node, body)])
+            if node.bodies:
+                graph.drop_unused_captures(node)
+            elif not operators[node.op].is_random(node):
+                key = self._node_key(node)
+                twin = seen.get(key) if path else own.get(key)
+                if twin is None:
+                    own[key] = node
+                    continue
+                for old, tensor in zip(node.outputs, twin.outputs):
+                    if old.uses:
+                        graph.redirect(old, self._reached(tensor, twin.graph, path))
+                graph.remove(node)
+
+    def _reached(self, tensor: Tensor, home: Graph, path: list[tuple[Node, Graph]]) -> Tensor:
+        key = self._key(tensor)
+        for owner, body in path:
+            if owner.graph is home:
+                tensor, home = home.capture(owner, body, tensor), body
+                self.origins[tensor] = key
+        return tensor
+
+    def _key(self, tensor: Tensor) -> Hashable:
+        if tensor.producer is None and tensor.data is not None:
+            # Nodes on large weights of their own differ but rarely, and finding that out would mean reading them.
+            return id(tensor.data) if isinstance(tensor.data, Lazy) else self.constants.key(tensor.data)
+        return self.origins.get(tensor, tensor)
+
+    def _node_key(self, node: Node) -> Hashable:
+        inputs = tuple(map(self._key, node.inputs))
+        attrs = node.attrs and frozenset([(name, self._plain(value)) for name, value in node.attrs.items()])
+        omitted = tuple([tensor.omitted for tensor in node.outputs])
+        return node.op, frozenset(inputs) if node.op in _COMMUTATIVE else inputs, attrs or None, omitted
+
+    def _plain(self, value: Any) -> Hashable:
+        if isinstance(value, np.ndarray | Lazy):
+            return self.constants.key(value)
+        return value if isinstance(value, int | str) else repr(value)

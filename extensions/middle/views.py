@@ -1,0 +1,119 @@
+"""Chains of Reshape, Flatten, Squeeze and Unsqueeze."""
+
+from contextlib import suppress
+
+from mo.graph import Node, Tensor, Unknown
+from mo.middle import Builder, Replacement, rule
+from mo.ops import entries
+from mo.symbolic import at_least, same, same_shape
+
+from ..ops.reduce import Reduce, reduced_axes
+from ..ops.slice import cuts
+from ..ops.windows import declared_windows
+from .building import rebuilt, reshaped
+from .matching import VIEWS, has_one_reader, is_elementwise, is_own_weight, is_quantised, sole
+
+_GLOBAL_POOLS = {"GlobalAveragePool": "ReduceMean", "GlobalMaxPool": "ReduceMax"}
+
+
+@rule(*VIEWS)
+def merge_views(node: Node, new: Builder) -> Replacement:
+    """Two changes of shape in a row are one."""
+    inner = node.input(0).made_by(*VIEWS)
+    return reshaped_as(new, inner.input(0), node) if inner else None
+
+
+def reshaped_as(new: Builder, x: Tensor, view: Node) -> Tensor:
+    """`x` in the shape that `view` gives its own input. `Unknown` if one node cannot do that."""
+    with suppress(Unknown):
+        return reshaped(new, x, view.output.shape)
+    if view.op != "Reshape":
+        raise Unknown
+    # A 0 in the target copies a size, which must be the same in `x`.
+    for axis, entry in enumerate([] if view["allowzero"] else entries(view, view.input(1))):
+        if (
+            entry != -1
+            and not at_least(entry, 1)
+            and not (axis < x.rank and same(x.shape[axis], view.output.shape[axis]))
+        ):
+            raise Unknown
+    return rebuilt(new, view, x)
+
+
+@rule(*VIEWS)
+def merge_views_across_elementwise(node: Node, new: Builder) -> Replacement:
+    """Functions of one tensor work in any shape, so the changes of shape on their two sides are one."""
+    steps: list[tuple[Node, Tensor]] = []
+    x = node.input(0)
+    while (step := x.producer) and has_one_reader(x) and is_elementwise(step) and len(steps) < 8:
+        variables = {tensor for tensor in step.inputs if tensor and not (tensor.is_constant and tensor.rank == 0)}
+        if len(variables) != 1:
+            return None
+        steps.append((step, x := variables.pop()))
+    inner = sole(x, *VIEWS)
+    if inner is None or not steps:
+        return None
+    result = reshaped(new, inner.input(0), node.output.shape)
+    for step, variable in reversed(steps):
+        result = rebuilt(new, step, *(result if tensor is variable else tensor for tensor in step.inputs))
+    return result
+
+
+@rule(*VIEWS)
+def merge_view_into_reduction(node: Node, new: Builder) -> Replacement:
+    """A reduction keeps or drops its axes by itself."""
+    inner = sole(node.input(0), *Reduce.names, *_GLOBAL_POOLS)
+    if inner is None or is_quantised(inner):
+        return None
+    x = inner.input(0)
+    axes = tuple(range(2, x.rank)) if inner.op in _GLOBAL_POOLS else reduced_axes(inner)
+    for keeps in 0, 1:
+        shape = [1 if axis in axes else size for axis, size in enumerate(x.shape) if keeps or axis not in axes]
+        if axes and same_shape(shape, node.output.shape):
+            return new.call(_GLOBAL_POOLS.get(inner.op, inner.op), x, axes, keepdims=keeps)
+    return None
+
+
+@rule(*VIEWS)
+def merge_view_into_gather(node: Node, new: Builder) -> Replacement:
+    """Picking one slice keeps or drops its axis by the shape of the index."""
+    inner = sole(node.input(0), "Gather", "Slice")
+    if inner is None:
+        return None
+    x = inner.input(0)
+    if inner.op == "Gather":
+        if inner.input(1).data is None or inner.input(1).size != 1:
+            return None
+        axis, index = inner.axis(x.rank), inner.input(1).tolist()[0]
+    else:
+        (axis, index, length, _), *others = cuts(inner)
+        index = index if isinstance(index, int) else index - x.shape[axis]
+        if others or length != 1 or not isinstance(index, int):
+            return None
+    added = node.output.rank - x.rank + 1
+    if added < 0 or not same_shape((*x.shape[:axis], *[1] * added, *x.shape[axis + 1 :]), node.output.shape):
+        return None
+    return new.Gather(x, new.constant(index).array().reshape([1] * added), axis=axis)
+
+
+@rule("Conv", "MaxPool", "AveragePool")
+def drop_idle_spatial_axis(node: Node, new: Builder) -> Replacement:
+    """A window over an axis that was added just for it works without that axis, as a 1-D convolution does."""
+    view, is_conv = sole(node.input(0), *VIEWS), node.op == "Conv"
+    if view is None or len(node.outputs) > 1 or (is_conv and not is_own_weight(node, node.input(1))):
+        return None
+    x, shape = view.input(0), view.output.shape
+    windows = declared_windows(node, node.input(1).shape[2:] if is_conv else node["kernel_shape"])
+    for index, window in enumerate(windows if len(windows) > 1 else ()):
+        axis = index + 2
+        if (window.kernel, window.before, window.after) == (1, 0, 0) and same_shape(
+            shape[:axis] + shape[axis + 1 :], x.shape
+        ):
+            attrs = {
+                name: [entry for place, entry in enumerate(value) if place % len(windows) != index]
+                for name, value in node.attrs.items()
+                if isinstance(value, list)
+            }
+            weights = [new.Squeeze(node.input(1), [axis])] if is_conv else []
+            return new.Unsqueeze(rebuilt(new, node, x, *weights, **attrs), [axis])
+    return None

@@ -2,7 +2,7 @@
 
 from mo.middle import Pass, rewrite_pass, rules_in
 
-from .back.ir import lower_to_layers
+from .back.ir import decompose_for_ir, lower_to_layers
 from .back.opset import restore_opset
 from .front.cutting import cut_model
 from .front.input_sizes import set_input_sizes
@@ -58,6 +58,7 @@ _BEFORE_LAYOUT = [rule for rule in _SIMPLIFYING if rule is not chains.reshape_in
 MIDDLE: list[Pass] = [
     check_input_types,
     change_output_layouts,
+    decompose_for_ir.only_for("ir"),
     rewrite_pass("clean", "Folds constants, and removes dead nodes and those that do nothing.", _CLEANING),
     compute_sizes_from_inputs,  # early, since a Shape node counts as a second reader and so stops many rules
     share_subexpressions,

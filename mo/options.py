@@ -55,6 +55,7 @@ class Options:
 
     compress_to_fp16: bool = True
     static_shape: bool = False
+    states: Mapping[str, str] = field(default_factory=dict)  # the output that feeds each input
 
     report: str | None = None  # a path, or "-" for the terminal
 

@@ -84,11 +84,16 @@ class MaxUnpool(Op):
 
     @staticmethod
     def infer(node: Node) -> None:
-        data, windows = node.input(0), declared_windows(node, node["kernel_shape"])
-        shape = sizes(node, data, len(windows) + 2, "the input")
-        expect(node, node.input(1), shape, "the indices")
-        spatial = [(size - 1) * w.stride + w.kernel - w.before - w.after for size, w in zip(shape[2:], windows)]
-        node.output.set(data.dtype, entries(node, node.input(2)) if node.input(2) else (*shape[:2], *spatial))
+        shape = unpooled_shape(node)
+        expect(node, node.input(1), node.input(0).shape, "the indices")
+        node.output.set(node.input(0).dtype, entries(node, node.input(2)) if node.input(2) else shape)
+
+
+def unpooled_shape(node: Node) -> Shape:
+    """What a MaxUnpool gives unless it is told a shape."""
+    windows = declared_windows(node, node["kernel_shape"])
+    shape = sizes(node, node.input(0), len(windows) + 2, "the input")
+    return *shape[:2], *((size - 1) * w.stride + w.kernel - w.before - w.after for size, w in zip(shape[2:], windows))
 
 
 class Col2Im(Op):

@@ -6,8 +6,6 @@ import numpy as np
 from mo.graph import Array, Node
 from mo.ops import AxisRule, Op, compute
 
-from .elementwise import widened
-
 
 class Softmax(Op):
     """Turns the scores along `axis` into probabilities, their logarithms, or a 1 for the first greatest."""

@@ -67,6 +67,12 @@ class Graph:
         self.output_names.append(name)
         self.output_declarations.append(declared)
 
+    def keep_outputs(self, ports: Sequence[int]) -> None:
+        """Drops the other outputs."""
+        self.set_inputs(self.sink, [self.outputs[port] for port in ports])
+        self.output_names = [self.output_names[port] for port in ports]
+        self.output_declarations = [self.output_declarations[port] for port in ports]
+
     def add_body(self, node: Node, name: str, body: Graph, captured: Sequence[Tensor]) -> None:
         """Gives `node` a body whose `captures` stand for the `captured` tensors of this graph."""
         node.bodies[name] = body

@@ -36,6 +36,14 @@ def lower_cast(node: Node, new: Builder) -> Replacement:
     return convert(new, x, dtype)
 
 
+@rule("BitCast")
+def lower_bit_cast(node: Node, new: Builder) -> Replacement:
+    x, dtype = node.input(0), node.output.dtype
+    if x.dtype != dtype and not (is_narrow(dtype) and (is_narrow(x.dtype) or x.dtype == dtypes.BOOL)):
+        decline(node, "OpenVINO cannot read the bits of this type as another")
+    return cast(new, x, dtype)
+
+
 def _fits(source: DType, target: DType) -> bool:
     (low, high), (floor, ceiling) = dtypes.integer_range(source), dtypes.integer_range(target)
     return floor <= low and high <= ceiling

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from mo.back.ir.layers import decline
+from mo.back.ir.layers import decline, layer, layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
 from mo.ops import entries, extremes, pinned
 from mo.symbolic import at_least, same
 
 from ...ops.slice import ENDS_THAT_TURN_ROUND
-from .building import become, cast, number, scalar, size, sizes
+from .building import along, become, cast, number, positions, scalar, size, sizes
 
 _REDUCTIONS = {"none": "none", "add": "sum", "mul": "prod", "min": "min", "max": "max"}
 _TO_THE_FRONT = -(2**31) + 1
@@ -73,15 +73,66 @@ def lower_gather_nd(node: Node, new: Builder) -> Replacement:
 
 @rule("ScatterElements")
 def lower_scatter_elements(node: Node, new: Builder) -> Replacement:
+    if node["reduction"] == "mean":
+        return _scatter_mean(node, new)
     axis, reduction = node.axis(node.output.rank), _REDUCTIONS[node["reduction"]]
     return become(node, new, "ScatterElementsUpdate-12", *node.inputs, axis, reduction=reduction, use_init_val=True)
 
 
 @rule("ScatterND")
 def lower_scatter_nd(node: Node, new: Builder) -> Replacement:
+    if node["reduction"] == "mean":
+        return _scatter_mean(node, new)
     if node["reduction"] == "none":
         return become(node, new, "ScatterNDUpdate-4", *node.inputs)
     return become(node, new, "ScatterNDUpdate-15", *node.inputs, reduction=_REDUCTIONS[node["reduction"]])
+
+
+def _scatter_mean(node: Node, new: Builder) -> Tensor:
+    """The mean of each element and its updates."""
+    (x, indices, updates), adding = node.inputs, node.attrs | {"reduction": "add"}
+    ones = [new.Expand(number(new, 1, x), new.Shape(tensor)) for tensor in (x, updates)]
+    return new.Div(
+        new.call(node.op, x, indices, updates, **adding), new.call(node.op, ones[0], indices, ones[1], **adding)
+    )
+
+
+@rule("TensorScatter")
+def lower_tensor_scatter(node: Node, new: Builder) -> Replacement:
+    cache, update, starts = map(node.input, range(3))
+    axis = node.axis(cache.rank)
+    places = along(new, positions(new, update, axis), axis, cache.rank)
+    if starts:
+        places = new.Add(places, along(new, starts, 0, cache.rank))
+    if node["mode"] == "circular":
+        places = new.Mod(places, size(new, cache, axis))
+    return new.ScatterElements(cache, new.Expand(places, new.Shape(update)), update, axis=axis)
+
+
+@rule("ReverseSequence")
+def lower_reverse_sequence(node: Node, new: Builder) -> Replacement:
+    x, lengths = node.inputs
+    axis = node.axis(x.rank, node["time_axis"])
+    last = along(new, new.Sub(lengths, 1), node.axis(x.rank, node["batch_axis"]), x.rank)
+    places = along(new, positions(new, x, axis), axis, x.rank)
+    sources = new.Where(new.Greater(places, last), places, new.Sub(last, places))
+    return new.GatherElements(x, new.Expand(sources, new.Shape(x)), axis=axis)
+
+
+@rule("Unique")
+def lower_unique(node: Node, new: Builder) -> Replacement:
+    x, axis = node.input(0), node.axis(node.input(0).rank) if "axis" in node.attrs else None
+    count, total = node.output.shape[axis or 0], x.size if axis is None else x.shape[axis]
+    results = [(x.dtype, node.output.shape), *((dtypes.INT64, [length]) for length in (count, total, count))]
+    attrs = {"sorted": bool(node["sorted"]), "index_element_type": dtypes.INT64, "count_element_type": dtypes.INT64}
+    values, first, inverse, counts = layer_node(new, "Unique-10", [x, axis], results, attrs).outputs
+    # OpenVINO gives wrong values unless something reads `inverse`.
+    end = new.Add(new.ReduceMax(inverse), 1)
+    values, first, counts = (
+        layer(new, "Slice-8", tensor, [0], end, [1], [cut], like=tensor)
+        for tensor, cut in ((values, axis or 0), (first, 0), (counts, 0))
+    )
+    return [values, first, inverse, counts]
 
 
 @rule("NonZero")

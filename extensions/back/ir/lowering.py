@@ -4,22 +4,58 @@ from mo.back.ir.layers import layer
 from mo.graph import Graph, Tensor
 from mo.middle import Builder, rewrite, rules_in
 
-from . import casts, composites, convolutions, elementwise, indexing, matmul, movement, norms, pools, reductions
+from . import (
+    bodies,
+    casts,
+    composites,
+    convolutions,
+    elementwise,
+    indexing,
+    matmul,
+    movement,
+    norms,
+    pools,
+    quantization,
+    random,
+    recurrent,
+    reductions,
+    resize,
+    signal,
+    vision,
+)
+from .decompose import DECOMPOSED
 from .precision import exact_constants
 from .refusal import refuse_leftovers
+from .states import make_stateful
 
-# These run first, while every producer is still an ONNX operator: decompositions, and patterns of several nodes.
-_DECOMPOSITIONS = rules_in(composites)
-# These turn one node into layers. Like the others, they may build any ONNX operator, which is lowered in its turn.
-_MAPPINGS = rules_in(casts, convolutions, elementwise, indexing, matmul, movement, norms, pools, reductions)
+# Each turns one node into layers. It may also build any ONNX operator, which is lowered in its turn.
+RULES = rules_in(
+    bodies,
+    casts,
+    composites,
+    convolutions,
+    elementwise,
+    indexing,
+    matmul,
+    movement,
+    norms,
+    pools,
+    quantization,
+    random,
+    recurrent,
+    reductions,
+    resize,
+    signal,
+    vision,
+)
+LOWERED = {op for rule in RULES for op in rule.ops} | DECOMPOSED
 
 
 def lower(graph: Graph) -> None:
-    rules = [*_DECOMPOSITIONS, *_MAPPINGS]
-    rewrite(graph, _DECOMPOSITIONS)
-    rewrite(graph, rules)
-    refuse_leftovers(graph, {op for rule in rules for op in rule.ops})
+    rewrite(graph, RULES)
+    refuse_leftovers(graph, LOWERED)
     _move_constants_into_bodies(graph)
+    make_stateful(graph)
     _give_outputs_their_own_ports(graph)
     if graph.context.options.compress_to_fp16:
         graph.context.exact_constants = exact_constants(graph)

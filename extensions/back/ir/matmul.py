@@ -4,12 +4,46 @@ from mo.back.ir.layers import layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
 
-from .building import become, cast
+from ...ops.einsum import subscripts
+from .building import along, become, cast, number, positions
 
 
 @rule("MatMul")
 def lower_matmul(node: Node, new: Builder) -> Replacement:
-    return become(node, new, "MatMul-1", *node.inputs, transpose_a=False, transpose_b=False)
+    (a, turns_a), (b, turns_b) = map(_untransposed, node.inputs)
+    return become(node, new, "MatMul-1", a, b, transpose_a=turns_a, transpose_b=turns_b)
+
+
+def _untransposed(x: Tensor) -> tuple[Tensor, bool]:
+    """The layer swaps the last two axes of its factors by itself."""
+    transpose = x.made_by("ov::Transpose")
+    if transpose and transpose.input(1).tolist() == [*range(x.rank - 2), x.rank - 1, x.rank - 2]:
+        return transpose.input(0), True
+    return x, False
+
+
+@rule("Einsum")
+def lower_einsum(node: Node, new: Builder) -> Replacement:
+    """OpenVINO 2024.6 takes neither `...` nor a letter twice in one operand."""
+    given, result = subscripts(node)
+    operands, terms = zip(*(_diagonal(new, x, term) for x, term in zip(node.inputs, given)))
+    if len(operands) > 1:
+        return become(node, new, "Einsum-7", *operands, equation=f"{','.join(terms)}->{result}")
+    summed, kept = (
+        [axis for axis, letter in enumerate(terms[0]) if letter not in result],
+        sorted(result, key=terms[0].index),
+    )
+    total = new.ReduceSum(operands[0], summed, keepdims=0) if summed else operands[0]
+    return new.Transpose(total, perm=[kept.index(letter) for letter in result]) if len(result) > 1 else total
+
+
+def _diagonal(new: Builder, x: Tensor, term: str) -> tuple[Tensor, str]:
+    for axis in reversed(range(len(term))):
+        if (first := term.index(term[axis])) < axis:
+            is_diagonal = new.Equal(*(along(new, positions(new, x, side), side, x.rank) for side in (first, axis)))
+            x = new.ReduceSum(new.Where(is_diagonal, x, number(new, 0, x)), [axis], keepdims=0)
+            term = term[:axis] + term[axis + 1 :]
+    return x, term
 
 
 @rule("Gemm")

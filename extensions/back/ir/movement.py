@@ -118,6 +118,13 @@ def lower_trilu(node: Node, new: Builder) -> Replacement:
     return new.Where(kept, x, number(new, 0, x))
 
 
+@rule("EyeLike")
+def lower_eye_like(node: Node, new: Builder) -> Replacement:
+    x = node.input(0)
+    diagonals = new.Sub(positions(new, x, 1), along(new, positions(new, x, 0), 0, 2))
+    return cast(new, new.Equal(diagonals, node["k"]), node.output.dtype)
+
+
 @rule("Pad")
 def lower_pad(node: Node, new: Builder) -> Replacement:
     x, value, mode = node.input(0), node.input(2), node["mode"]

@@ -73,13 +73,15 @@ def lower_layer_norm(node: Node, new: Builder) -> Replacement:
     return [y, mean, new.Reciprocal(new.Sqrt(new.Add(variance, epsilon)))]
 
 
-@rule("RMSNormalization")
+@rule("RMSNormalization", "SimplifiedLayerNormalization")
 def lower_rms_norm(node: Node, new: Builder) -> Replacement:
     """In the form that OpenVINO fuses."""
     x, scale = node.inputs
     axes = range(node.axis(x.rank) - x.rank, 0)
     root = new.Sqrt(new.Add(new.ReduceMean(new.Pow(x, 2.0), list(axes)), node["epsilon"]))
-    return new.Mul(cast(new, new.Mul(x, new.Div(1.0, root)), scale.dtype), scale)
+    inverse = new.Div(1.0, root)
+    result = new.Mul(cast(new, new.Mul(x, inverse), scale.dtype), scale)
+    return [result, *(cast(new, inverse, output.dtype) for output in node.outputs[1:])]
 
 
 @rule("MeanVarianceNormalization")

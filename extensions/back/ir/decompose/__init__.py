@@ -1,0 +1,16 @@
+"""Large operators in terms of plain ONNX ones. These run before the simplification, which then tidies their results."""
+
+from __future__ import annotations
+
+from mo.graph import Graph
+from mo.middle import rewrite, rules_in
+
+from . import attention, functions, fused, integers, loops, ml
+
+RULES = rules_in(attention, functions, fused, integers, loops, ml)
+DECOMPOSED = {op for rule in RULES for op in rule.ops}
+
+
+def decompose(graph: Graph) -> None:
+    if any(node.op in DECOMPOSED for body in graph.with_bodies() for node in body.nodes):
+        rewrite(graph, RULES)

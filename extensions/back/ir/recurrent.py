@@ -1,0 +1,73 @@
+"""LSTM, GRU and RNN. OpenVINO's layers have the batch first, and want every optional input."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mo.back.ir.layers import decline, layer_node
+from mo.graph import Node, Tensor, dtypes
+from mo.middle import Builder, Replacement, rule
+from mo.ops import pinned
+
+from ...ops.recurrent import GATES
+from .building import cast, number, size, sizes
+
+_ACTIVATIONS = {"LSTM": ["sigmoid", "tanh", "tanh"], "GRU": ["sigmoid", "tanh"], "RNN": ["tanh"]}
+_LSTM_GATES = (2, 0, 3, 1)  # from ONNX's input, output, forget, cell to OpenVINO's forget, input, cell, output
+
+
+@rule(*GATES)
+def lower_recurrent(node: Node, new: Builder) -> Replacement:
+    peepholes = node.input(7)
+    if node.get("input_forget") or (peepholes and (peepholes.data is None or peepholes.array().any())):
+        decline(node, "OpenVINO's LSTM has neither peepholes nor coupled gates")
+    directions, _, hidden = (pinned(node, length) for length in node.input(2).shape)
+
+    def swapped(tensor: Tensor) -> Tensor:
+        return tensor if node["layout"] else new.Transpose(tensor, perm=[1, 0, 2])
+
+    x = swapped(node.input(0))
+    batch = sizes(new, x, [0])
+    zeros = new.Expand(number(new, 0, x), new.Concat(batch, [directions, hidden], axis=0))
+    states = [swapped(node.input(port)) if node.input(port) else zeros for port in (5, 6)[: 1 + (node.op == "LSTM")]]
+    lengths = cast(new, node.input(4) or new.Expand(size(new, x, 1), batch), dtypes.INT32)
+    weights = [node.input(1), node.input(2), _bias(node, new, directions, hidden)]
+    if node.op == "LSTM":
+        rows = np.arange(4 * hidden).reshape(4, hidden).take(_LSTM_GATES, 0).ravel()
+        weights = [new.Gather(tensor, rows, axis=1) for tensor in weights]
+    attrs = {
+        "hidden_size": hidden,
+        "direction": node["direction"],
+        "activations": _activations(node),
+        "activations_alpha": [],
+        "activations_beta": [],
+        "clip": node.get("clip", 0.0),
+        **({"linear_before_reset": bool(node["linear_before_reset"])} if node.op == "GRU" else {}),
+    }
+    shapes = [(x.shape[0], directions, x.shape[1], hidden), *[(x.shape[0], directions, hidden)] * len(states)]
+    every, *last = layer_node(
+        new, f"{node.op}Sequence-5", [x, *states, lengths, *weights], [(x.dtype, shape) for shape in shapes], attrs
+    ).outputs
+    return [new.Transpose(every, perm=[0, 2, 1, 3] if node["layout"] else [2, 1, 0, 3]), *map(swapped, last)]
+
+
+def _bias(node: Node, new: Builder, directions: int, hidden: int) -> Tensor:
+    """The two biases as one, except for the gate of a GRU that applies its reset between them."""
+    rows = GATES[node.op] * hidden
+    both = node.input(3) or new.constant(np.zeros((directions, 2 * rows)), node.input(0).dtype)
+
+    def part(start: int, end: int) -> Tensor:
+        return new.Slice(both, [start], [end], [1])
+
+    if not node.get("linear_before_reset"):
+        return new.Add(part(0, rows), part(rows, 2 * rows))
+    summed = new.Add(part(0, 2 * hidden), part(rows, rows + 2 * hidden))
+    return new.Concat(summed, part(2 * hidden, rows), part(rows + 2 * hidden, 2 * rows), axis=1)
+
+
+def _activations(node: Node) -> list[str]:
+    count = len(_ACTIVATIONS[node.op])
+    given = [name.lower() for name in node.attrs.get("activations", _ACTIVATIONS[node.op])]
+    if not set(given) <= {"sigmoid", "tanh", "relu"} or given[:count] != given[-count:]:
+        decline(node, "OpenVINO has only Sigmoid, Tanh and Relu here, and the same for both directions")
+    return given[:count]

@@ -1,0 +1,42 @@
+"""Fourier transforms."""
+
+from __future__ import annotations
+
+from mo.back.ir.layers import decline, layer_node
+from mo.graph import Node, dtypes
+from mo.middle import Builder, Replacement, rule
+from mo.ops import fresh, pinned
+
+from ...ops.signal import fourier_axis
+from .building import cast, scalar, size, sizes
+
+
+@rule("DFT")
+def lower_dft(node: Node, new: Builder) -> Replacement:
+    x, given = node.input(0), node.input(1)
+    if node.input(2) and node.input(2).data is None:
+        decline(node, "its axis is only known at run time")
+    axis = fourier_axis(node)
+    length = new.Reshape(cast(new, given, dtypes.INT64), [1]) if given else None
+    if pinned(node, x.shape[-1]) == 1:
+        x = new.Pad(x, [0, 1], None, [-1])
+    if node["inverse"] and node["onesided"]:
+        real = layer_node(new, "IRDFT-9", [x, [axis], length], [(x.dtype, node.output.shape[:-1])], {}).output
+        return new.Unsqueeze(real, [-1])
+    shape = [fresh(node) if other == axis else kept for other, kept in enumerate(x.shape)]
+    result = layer_node(new, "IDFT-7" if node["inverse"] else "DFT-7", [x, [axis], length], [(x.dtype, shape)], {})
+    if not node["onesided"]:
+        return result.output
+    bins = new.Add(new.Div(length or sizes(new, x, [axis]), 2), 1)
+    return new.Slice(result.output, [0], bins, [axis])
+
+
+@rule("STFT")
+def lower_stft(node: Node, new: Builder) -> Replacement:
+    signal, step, window, given = map(node.input, range(4))
+    if signal.rank == 2:
+        signal = new.Unsqueeze(signal, [2])
+    length = scalar(new, cast(new, given, dtypes.INT64)) if given else size(new, window or signal, 0 if window else 1)
+    starts = new.Range(0, new.Add(new.Sub(size(new, signal, 1), length), 1), scalar(new, cast(new, step, dtypes.INT64)))
+    frames = new.Gather(signal, new.Add(new.Unsqueeze(starts, [1]), new.Range(0, length, 1)), axis=1)
+    return new.DFT(new.Mul(frames, new.Unsqueeze(window, [1])) if window else frames, onesided=node["onesided"])

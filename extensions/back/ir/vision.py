@@ -1,0 +1,61 @@
+"""Sampling at given coordinates, and the choice among boxes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mo.back.ir.layers import decline, layer_node
+from mo.graph import Node, dtypes
+from mo.middle import Builder, Replacement, rule
+
+from .building import become
+
+_SAMPLING = {"linear": "bilinear", "cubic": "bicubic", "nearest": "nearest"}
+_ALIGNMENTS = {"half_pixel": "half_pixel_for_nn", "output_half_pixel": "asymmetric"}
+
+
+@rule("GridSample")
+def lower_grid_sample(node: Node, new: Builder) -> Replacement:
+    if node.output.rank != 4:
+        decline(node, "OpenVINO has it for two spatial axes only")
+    how = {"align_corners": bool(node["align_corners"]), "padding_mode": node["padding_mode"]}
+    return become(node, new, "GridSample-9", *node.inputs, mode=_SAMPLING[node["mode"].removeprefix("bi")], **how)
+
+
+@rule("RoiAlign")
+def lower_roi_align(node: Node, new: Builder) -> Replacement:
+    if node["mode"] != "avg":
+        decline(node, "OpenVINO's mode `max` gives other results than ONNX's")
+    return become(
+        node,
+        new,
+        "ROIAlign-9",
+        *node.inputs,
+        pooled_h=node["output_height"],
+        pooled_w=node["output_width"],
+        sampling_ratio=node["sampling_ratio"],
+        spatial_scale=node["spatial_scale"],
+        mode="avg",
+        aligned_mode=_ALIGNMENTS[node["coordinate_transformation_mode"]],
+    )
+
+
+@rule("NonMaxSuppression")
+def lower_non_max_suppression(node: Node, new: Builder) -> Replacement:
+    boxes, scores, most, overlap, score = map(node.input, range(5))
+    # OpenVINO suppresses an overlap that equals the limit, so it gets the next float.
+    overlap = overlap or new.constant(0, dtypes.FLOAT32)
+    overlap = new.Add(new.Mul(overlap, 1 + 2.0**-23), float(np.finfo(np.float32).tiny))
+    shape = node.output.shape
+    selected, _, count = layer_node(
+        new,
+        "NonMaxSuppression-9",
+        [boxes, scores, most or 0, overlap, score or np.finfo(np.float32).min],
+        [(dtypes.INT64, shape), (dtypes.FLOAT32, shape), (dtypes.INT64, [1])],
+        {
+            "box_encoding": "center" if node["center_point_box"] else "corner",
+            "sort_result_descending": False,
+            "output_type": dtypes.INT64,
+        },
+    ).outputs
+    return become(node, new, "Slice-8", selected, [0], count, [1], [0])

@@ -22,6 +22,7 @@ from .middle import (
     views,
 )
 from .middle.layout import absorbing, chains
+from .middle.layout.holders import note_transposes
 from .middle.layout.placement import place_transposes
 from .middle.layout.ports import change_input_layouts, change_output_layouts
 from .middle.shapes import arguments
@@ -29,11 +30,11 @@ from .middle.shapes.rebuild import compute_sizes_from_inputs, compute_sizes_once
 from .middle.sharing import share_constants, share_subexpressions
 
 FRONT: list[Pass] = [
-    cut_model,  # first, since places are those of the source
-    set_input_sizes,
-    preprocess_inputs,
-    change_input_layouts,  # after the others, whose sizes and channels are those of the source's layout
-    upgrade_opset,
+    cut_model.required(),  # first, since places are those of the source
+    set_input_sizes.required(),
+    preprocess_inputs.required(),
+    change_input_layouts.required(),  # after the others, whose sizes and channels are those of the source's layout
+    upgrade_opset.required(),
 ]
 
 _CLEANING = [*rules_in(no_ops, control_flow, arguments), chains.merge_transposes, views.merge_views]
@@ -56,9 +57,9 @@ _SIMPLIFYING = rules_in(
 _BEFORE_LAYOUT = [rule for rule in _SIMPLIFYING if rule is not chains.reshape_instead_of_transposing]
 
 MIDDLE: list[Pass] = [
-    check_input_types,
-    change_output_layouts,
-    decompose_for_ir.only_for("ir"),
+    check_input_types.required(),
+    change_output_layouts.required(),
+    decompose_for_ir.required().only_for("ir"),
     rewrite_pass("clean", "Folds constants, and removes dead nodes and those that do nothing.", _CLEANING),
     compute_sizes_from_inputs,  # early, since a Shape node counts as a second reader and so stops many rules
     share_subexpressions,
@@ -72,10 +73,11 @@ MIDDLE: list[Pass] = [
     compute_sizes_once,
     share_subexpressions,
     rewrite_pass("clean", "Folds constants, and removes dead nodes and those that do nothing.", _CLEANING),
+    note_transposes.required(),
 ]
 
 BACK: list[Pass] = [
-    lower_to_layers.only_for("ir"),
-    restore_opset.only_for("onnx"),
+    lower_to_layers.required().only_for("ir"),
+    restore_opset.required().only_for("onnx"),
     share_constants.only_for("onnx"),
 ]

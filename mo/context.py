@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from .front.source import Source
     from .graph import Graph, Tensor
     from .ops.registry import Registry
-    from .options import GivenSize, Options
+    from .options import GivenSize, InputCutInfo, Options
     from .target import Target
 
 
@@ -26,7 +26,9 @@ class Context:
     named_sizes: dict[str, Dim] = field(default_factory=dict)  # by the `dim_param` of an input
     size_limits: dict[str, range] = field(default_factory=dict)  # likewise
     given_sizes: dict[tuple[str, int], GivenSize] = field(default_factory=dict)  # the user's, by input and axis
+    requested_inputs: dict[str, InputCutInfo] | None = None  # what the flags say of each, by its tensor's name
     input_aliases: dict[str, str] = field(default_factory=dict)  # the place by which --input named an input
+    port_layouts: dict[str, str] = field(default_factory=dict)  # of the written inputs and outputs, as `[N,C]`
     assumptions: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     remarks: dict[str, Any] = field(default_factory=dict)  # what passes and writers add to the report's `result`

@@ -10,6 +10,7 @@ from .errors import Error
 from .hints import did_you_mean
 
 if TYPE_CHECKING:
+    from .graph import Graph
     from .options import Options
 
 ANY_AXIS = "?"
@@ -109,3 +110,7 @@ def _names(flag: str, given: Sequence[PortLayout], inputs: Sequence[str], output
             hint = did_you_mean(name, [*inputs, *outputs])
             raise Error(f"--{flag}: the model has no input or output named '{name}'", hint=hint)
     return names
+
+
+def layouts_of(graph: Graph) -> dict[str, PortLayout]:
+    return port_layouts(graph.context.options, [tensor.name for tensor in graph.inputs], graph.output_names)

@@ -59,8 +59,26 @@ class Options:
 
     report: str | None = None  # a path, or "-" for the terminal
 
+    explain: tuple[str, ...] = ()
+    is_reported: bool = False  # no flag: the caller of the API may ask for a report later
+
+    verify: bool = False
+    verify_inputs: Path | None = None
+
+    extensions: tuple[Path, ...] = ()
+    skip: tuple[str, ...] = ()
+    list_passes: bool = False
+
+    silent: bool = True
+    log_level: str = "ERROR"
+    progress: bool = False
+    stream_output: bool = False
     warnings: tuple[str, ...] = ()  # about the flags themselves
 
     @property
     def stem(self) -> str:
         return self.model_name or self.input_model.stem
+
+    @property
+    def wants_report(self) -> bool:
+        return self.is_reported or self.report is not None

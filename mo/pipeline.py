@@ -5,84 +5,89 @@
                               +- report
 """
 
-from dataclasses import dataclass
-from pathlib import Path
+from __future__ import annotations
 
-from .back import WRITERS
-from .back.files import Staging
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+
 from .context import Context
+from .errors import Error
 from .front.inputs import bind_inputs
 from .front.reader import read_graph
 from .front.source import Source
 from .graph import Graph
 from .loader import Extensions
-from .middle import Pass
+from .middle import Phase
 from .ops import infer_graph
 from .ops.findings import warn_of_findings
 from .ops.inference import apply_constraints
 from .options import Format, Options
-from .report import Report, describe_result, describe_source, save_report
 from .target import Target
 
 
-@dataclass(frozen=True)
-class Outcome:
-    files: dict[Format, list[Path]]
-    report: Report | None
-    warnings: list[str]
+class Conversion:
+    """One model under one request. Each branch works on a graph of its own, and all share the source's weights."""
 
+    def __init__(
+        self, source: Source, options: Options, on_step: Callable[[str, str], None] = lambda phase, step: None
+    ) -> None:
+        self.source = source
+        self.options = options
+        self.on_step = on_step  # hears of each step as it begins
+        self.extensions = Extensions.load(options.extensions)
+        self.extensions.check_skipped(options.skip)
 
-def convert(options: Options) -> Outcome:
-    """Does all that `options` ask for. No file changes unless everything succeeds."""
-    source, extensions = Source.read(options.input_model), Extensions.load()
-    report, warnings, files = None, list(options.warnings), {}
-    with Staging(source) as staging:
-        if options.report is not None or not options.output_formats:
-            graph = analyse(Context(source, options, extensions.operators, None), extensions)
-            report = describe_source(graph)
-            warnings += graph.context.warnings
-        for format in options.output_formats:
-            graph = optimise(
-                Context(source, options, extensions.operators, _target(format, source, options)), extensions
-            )
-            files[format] = WRITERS[format](graph, staging)
-            if report is not None:
-                describe_result(report, graph, {path: staging.size(path) for path in files[format]})
-            warnings += graph.context.warnings
-        if report is not None and options.report not in (None, "-"):
-            save_report(report, Path(options.report or ""), staging)
-    return Outcome(files, report, list(dict.fromkeys(warnings)))
+    @cached_property
+    def analysed(self) -> Graph:
+        """The source, with every fact inferred."""
+        return self._analyse(self.options, None)
 
+    def optimise(self, format: Format) -> Graph:
+        """The graph as the format's writer takes it."""
+        is_ir = format == "ir"
+        target = Target("ir", sizes_are_final=self.options.static_shape) if is_ir else Target("onnx", self.source.opset)
+        graph = self._analyse(self.options, target)
+        apply_constraints(graph)
+        graph.context.scope.learning = False  # new nodes demand nothing that the old ones did not
+        with self.extensions.blaming():
+            self._run("middle", graph)
+            self._run("back", graph)
+        return graph
 
-def analyse(context: Context, extensions: Extensions) -> Graph:
-    """A graph of its own for `context`, with every fact inferred. All graphs share the source's weights."""
-    context.analyse = lambda options: analyse(Context(context.source, options, context.operators, None), extensions)
-    graph = read_graph(context.source.proto.graph, context)
-    _run(extensions.passes("FRONT"), graph)
-    if context.target is not None:
-        graph.remove_dead(graph.nodes)  # what dead nodes demand must not limit the written model
-    bind_inputs(graph)
-    infer_graph(graph)
-    warn_of_findings(graph)
-    return graph
+    def _analyse(self, options: Options, target: Target | None) -> Graph:
+        context = Context(self.source, options, self.extensions.operators, target)
+        context.analyse = lambda options: self._analyse(options, None)
+        self.on_step("read", "build_graph")
+        graph = read_graph(self.source.proto.graph, context)
+        with self.extensions.blaming():
+            self._run("front", graph)
+            if target is not None:
+                graph.remove_dead(graph.nodes)  # what dead nodes demand must not limit the written model
+            self.on_step("infer", "infer_shapes")
+            bind_inputs(graph)
+            try:
+                infer_graph(graph)
+            except Error as error:
+                raise self._about_given_sizes(context) or error from error.__cause__
+        warn_of_findings(graph)
+        return graph
 
+    def _about_given_sizes(self, context: Context) -> Error | None:
+        """A better error, if it is the user's sizes that break a constraint."""
+        if not context.given_sizes or context.options.leaves_given_sizes_open:
+            return None
+        from .report.constraints.refusal import refuse_sizes
 
-def optimise(context: Context, extensions: Extensions) -> Graph:
-    """The graph as the target's writer takes it."""
-    graph = analyse(context, extensions)
-    apply_constraints(graph)
-    context.scope.learning = False  # new nodes demand nothing that the old ones did not
-    _run(extensions.passes("MIDDLE"), graph)
-    _run(extensions.passes("BACK"), graph)
-    return graph
+        try:
+            return refuse_sizes(self._analyse(replace(context.options, leaves_given_sizes_open=True), None))
+        except Error:
+            return None
 
-
-def _target(format: Format, source: Source, options: Options) -> Target:
-    return Target("ir", sizes_are_final=options.static_shape) if format == "ir" else Target("onnx", source.opset)
-
-
-def _run(passes: list[Pass], graph: Graph) -> None:
-    target = graph.context.target
-    for step in passes:
-        if step.format is None or (target is not None and step.format == target.format):
-            step.run(graph)
+    def _run(self, phase: Phase, graph: Graph) -> None:
+        context = graph.context
+        for step in self.extensions.passes(phase):
+            is_for_target = step.format is None or (context.target and step.format == context.target.format)
+            if is_for_target and step.name not in context.options.skip:
+                self.on_step(phase, step.name)
+                step.run(graph)

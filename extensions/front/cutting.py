@@ -37,11 +37,8 @@ def _describe_cuts(graph: Graph, inner: list[str], requested: dict[str, InputCut
     found = {name: graph.source_tensors[name].declared or Declared(dtypes.UNDEFINED, None) for name in inner}
     if not inner:
         return found
-    before = Options(
-        context.options.input_model,
-        inputs=tuple(item._replace(name=name) for name, item in requested.items() if name not in found),
-        outputs=tuple(inner),
-    )
+    outer = {name: item._replace(name=name) for name, item in requested.items() if name not in found}
+    before = Options(context.options.input_model, inputs=tuple(outer.values()), outputs=tuple(inner))
     try:
         upstream = context.analyse(before)
     except Error as error:  # a faulty part is one reason to cut it off

@@ -7,6 +7,7 @@ from mo.front.inputs import symbol_names
 from mo.front.places import requested_inputs
 from mo.graph import Declared, Graph, Tensor
 from mo.hints import did_you_mean
+from mo.layouts import layouts_of
 from mo.middle import graph_pass
 from mo.options import GivenSize
 
@@ -46,9 +47,13 @@ def _declare(tensor: Tensor, shape: tuple[Size, ...] | None) -> None:
 
 
 def _batch_axes(graph: Graph) -> list[tuple[Tensor, int]]:
-    found = []
+    found, layouts = [], layouts_of(graph)
     for tensor, shape in _shapes(graph).items():
         if not shape:
+            continue
+        if tensor.name in layouts:
+            axis = layouts[tensor.name].source_axis("N", len(shape))
+            found += [] if axis is None else [(tensor, axis)]
             continue
         if isinstance(shape[0], int) and shape[0] > 1:
             raise Error(

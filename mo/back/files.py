@@ -23,8 +23,7 @@ class Staging:
         self._temporaries: dict[Path, Path] = {}
 
     def is_input(self, path: Path) -> bool:
-        inputs = self.source.path, *self.source.external_files.values()
-        return path.exists() and any(path.samefile(file) for file in inputs)
+        return os.path.exists(path) and any(path.samefile(file) for file in self.source.files)
 
     def open(self, path: Path) -> BinaryIO:
         if self.is_input(path):
@@ -39,6 +38,7 @@ class Staging:
         return self._temporaries[path].stat().st_size
 
     def __enter__(self) -> Staging:
+        self.source.require_unchanged()
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:

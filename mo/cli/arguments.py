@@ -17,7 +17,11 @@ _EXAMPLES = """examples:
   mo net.onnx
   mo net.onnx --input_shape [1,3,224,224] --static_shape
   mo net.onnx --output_format onnx --output_dir slim
-  mo net.onnx --output_format none --report -
+  mo net.onnx --dim batch=1,seq=1..512 --verify
+  mo net.onnx --output conv5 --mean_values [124,116,104] --scale 255
+  mo net.onnx --layout 'nhwc->nchw'
+  mo net.onnx --output_format none --report net.html
+  mo net.onnx --output_format none --explain logits
 """
 
 

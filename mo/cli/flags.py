@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from . import grammar, inputs
+from . import classic, grammar, inputs, layouts
 
 BOOLEAN = "True|False"  # as a metavar: the bare flag means True
 SWITCH = ""  # as a metavar: the flag takes no value
+
+_LOG_LEVELS = ("CRITICAL", "ERROR", "WARN", "WARNING", "INFO", "DEBUG", "NOTSET")
 
 
 class Flag(NamedTuple):
@@ -65,17 +67,40 @@ GROUPS: dict[str, list[Flag]] = {
         Flag("scale_values", "VALUES", grammar.channel_values, "then divide per channel"),
         Flag("scale", "NUMBER", grammar.scale, "or divide every input by one number", ("-s",)),
         Flag("reverse_input_channels", BOOLEAN, grammar.boolean, "take BGR where the model takes RGB, or the reverse"),
+        Flag("layout", "LAYOUTS", layouts.layouts, "name or change layouts: nchw, 'nhwc->nchw', 'x(nhwc->nchw),y(nc)'"),
+        Flag("source_layout", "LAYOUTS", layouts.source_layouts, "the left half of --layout: as the model has them"),
+        Flag("target_layout", "LAYOUTS", layouts.target_layouts, "the right half: as the written model gets them"),
     ],
     "OpenVINO IR": [
         Flag("compress_to_fp16", BOOLEAN, grammar.boolean, "store weights as FP16 where that is safe; default: True"),
         Flag("static_shape", SWITCH, grammar.boolean, "fold shape arithmetic; the IR can then not be reshaped"),
+        Flag(
+            "transform",
+            "TRANSFORM",
+            classic.states,
+            "keep tensors between calls: \"MakeStateful[param_res_names={'past':'present'}]\"",
+            field="states",
+        ),
     ],
     "reports": [
-        Flag("report", "FILE", str, "write every tensor's shape to FILE.json, or as a table with -", is_keyword=False),
+        Flag("report", "FILE", str, "shapes, constraints and costs as FILE.json, .html or .txt; - prints", is_keyword=False),
+        Flag("explain", "TENSORS", grammar.names, "print how each of their sizes came about", is_keyword=False),
     ],
-    "verification": [],
-    "passes and extensions": [],
-    "messages": [],
+    "verification": [
+        Flag("verify", SWITCH, grammar.boolean, "run the source and each output, and compare them", is_keyword=False),
+        Flag("verify_inputs", "FILE", grammar.path, "verify on the arrays in FILE.npz", is_keyword=False),
+    ],
+    "passes and extensions": [
+        Flag("list_passes", SWITCH, grammar.boolean, "print the passes and rules in their order", is_keyword=False),
+        Flag("skip", "NAMES", grammar.names, "leave out these passes or rules"),
+        Flag("extensions", "DIRS", grammar.paths, "load operators, rules and passes from these folders"),
+    ],
+    "messages": [
+        Flag("silent", BOOLEAN, grammar.boolean, "False adds the flags, versions, times and memory; default: True"),
+        Flag("log_level", "LEVEL", grammar.choice(*_LOG_LEVELS), "with --silent False, INFO or DEBUG times each pass"),
+        Flag("progress", BOOLEAN, grammar.boolean, "show the progress bar at once"),
+        Flag("stream_output", BOOLEAN, grammar.boolean, "with --progress, print a line per step, into a pipe too"),
+    ],
 }
 
 FLAGS = {flag.name: flag for group in GROUPS.values() for flag in group}

@@ -13,6 +13,8 @@ from .flags import FLAGS
 _EXCLUSIVE = [
     ("batch", "input_shape"),
     ("scale", "scale_values"),
+    ("layout", "source_layout"),
+    ("layout", "target_layout"),
 ]
 
 
@@ -25,6 +27,10 @@ def make_options(given: Mapping[str, Any]) -> Options:
     for name in "batch", "input_shape":
         if name in given and any(item.shape is not None and item.value is None for item in options.inputs):
             raise Error(f"--{name} cannot be given together with shapes in --input")
+    if options.states and "ir" not in options.output_formats:
+        raise Error("--transform MakeStateful is for OpenVINO IR only, since ONNX has no states")
+    if (options.verify or options.verify_inputs) and not options.output_formats:
+        raise Error("--verify has no model to check under --output_format none")
     if options.scale is not None and 0 < options.scale < 1:
         warnings.append(f"The inputs are divided by --scale, so {options.scale} makes them larger.")
     return replace(options, warnings=tuple(warnings))

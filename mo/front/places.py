@@ -16,6 +16,12 @@ def requested_outputs(graph: Graph) -> list[str]:
 
 def requested_inputs(graph: Graph) -> dict[str, InputCutInfo]:
     """What the flags say of each input, by its tensor's name. Those of --input come first, in their order."""
+    if graph.context.requested_inputs is None:  # places are those of the source, so they are found before any cut
+        graph.context.requested_inputs = _find_inputs(graph)
+    return graph.context.requested_inputs
+
+
+def _find_inputs(graph: Graph) -> dict[str, InputCutInfo]:
     options, proto = graph.context.options, graph.context.source.proto.graph
     items = options.inputs
     if items and items[0].name is None:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from ..errors import Error
 from ..graph import Graph, Tensor, dtypes
 from ..hints import did_you_mean
+from ..layouts import layouts_of
 from ..options import ChannelValues
 from .places import requested_inputs
 
@@ -85,6 +86,8 @@ def _sizes(tensor: Tensor) -> list[int | None]:
 
 def _channel_axis(graph: Graph, tensor: Tensor) -> int | None:
     sizes = _sizes(tensor)
+    if sizes and (layout := layouts_of(graph).get(tensor.name)):
+        return layout.source_axis("C", len(sizes))
     if sizes.count(3) == 1 and sizes.index(3) in _CHANNEL_AXES.get(len(sizes), ()):
         return sizes.index(3)
     return None

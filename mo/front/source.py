@@ -15,6 +15,7 @@ from ..errors import Error
 from ..graph import Array, Data, Recipe, Stored, dtypes
 from ..graph.data import decode
 from ..ops.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema, join_op
+from .foreign import about_folder, foreign_format
 from .functions import with_nested, without_functions
 from .wire import SKIPPED, Damaged, without_weights
 
@@ -23,29 +24,46 @@ from .wire import SKIPPED, Damaged, without_weights
 class Source:
     path: Path
     proto: ModelProto
+    content: bytes | None = None  # of a model that is given in memory, for which `path` is only a name
     external_files: dict[str, Path] = field(default_factory=dict)  # by `location`, as they are met
+    files: dict[Path, tuple[int, int]] = field(default_factory=dict)  # all that weights lie in, with their stamps
 
     @staticmethod
     def read(path: Path) -> Source:
         try:
+            if path.is_dir():
+                raise Error("it is a folder", hint=about_folder(path))
             with path.open("rb") as file:
                 if not file.peek(1):
                     raise Error("the file is empty")
                 with mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
-                    proto = without_functions(ModelProto.FromString(without_weights(mapped)))
-            if not proto.HasField("graph"):
-                raise Damaged
+                    source = Source(path, _parsed(mapped, path))
         except OSError as error:
             raise Error(f"cannot read {path}: {error.strerror}") from None
-        except (Error, DecodeError) as error:
-            raise Error(f"cannot read {path}: {error if isinstance(error, Error) else Damaged()}") from None
-        source = Source(path, proto)
-        if not OLDEST_OPSET <= source.opset <= NEWEST_OPSET and not _reads_as_the_oldest(source):
+        except Error as error:
+            raise Error(f"cannot read {path}: {error.cause}", hint=error.hint) from None
+        source.files[path.absolute()] = _stamp(path)
+        return source._checked()
+
+    @staticmethod
+    def from_bytes(content: bytes, name: Path) -> Source:
+        try:
+            return Source(name, _parsed(content, name), content)._checked()
+        except Error as error:
+            raise Error(f"cannot read the model: {error.cause}", hint=error.hint) from None
+
+    def _checked(self) -> Source:
+        if not OLDEST_OPSET <= self.opset <= NEWEST_OPSET and not _reads_as_the_oldest(self):
             raise Error(
-                f"{path} uses opset {source.opset}, and only {OLDEST_OPSET} to {NEWEST_OPSET} are supported",
+                f"{self.path} uses opset {self.opset}, and only {OLDEST_OPSET} to {NEWEST_OPSET} are supported",
                 hint="Export it with one of those, or convert it with onnx.version_converter.",
             )
-        return source
+        return self
+
+    def require_unchanged(self) -> None:
+        for path, stamp in self.files.items():
+            if not path.is_file() or _stamp(path) != stamp:
+                raise Error(f"{path} has changed or gone since it was read, and its weights are still needed")
 
     @property
     def opset(self) -> int:
@@ -64,7 +82,10 @@ class Source:
                 path, offset = self._external_file(notes.get("location", "")), int(notes.get("offset", 0))
                 length = int(notes.get("length", dtypes.byte_count(dtype, prod(shape))))
             elif SKIPPED in notes:
-                path, (offset, length) = self.path, map(int, notes[SKIPPED].split())
+                offset, length = map(int, notes[SKIPPED].split())
+                if self.content is not None:
+                    return decode(memoryview(self.content)[offset : offset + length], dtype, shape)
+                path = next(iter(self.files))
             elif raw := tensor.raw_data:
                 return decode(raw, dtype, shape)
             else:
@@ -93,6 +114,8 @@ class Source:
 
     def _external_file(self, location: str) -> Path:
         """The file at `location`, which may lie only in the model's folder, or in the one that the model links to."""
+        if self.content is not None:
+            raise Error(f"a model in memory has no folder for its external data '{location}'", hint="Give its path.")
         if location not in self.external_files:
             written = PureWindowsPath(location)  # takes both kinds of slash, and knows drives
             path = self.path.parent.joinpath(*written.parts).resolve()
@@ -102,8 +125,23 @@ class Source:
             if not path.is_file():
                 hint = "Keep the model and its data files together."
                 raise Error(f"the external data '{location}' is missing from {folders[0]}", hint=hint)
-            self.external_files[location] = path
+            self.external_files[location], self.files[path] = path, _stamp(path)
         return self.external_files[location]
+
+
+def _parsed(content: mmap | bytes, path: Path) -> ModelProto:
+    try:
+        proto = ModelProto.FromString(without_weights(content))
+        if not proto.HasField("graph"):
+            raise Damaged
+    except (Damaged, DecodeError):
+        raise foreign_format(content[:4096], path) or Damaged() from None
+    return without_functions(proto)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
 
 
 def _reads_as_the_oldest(source: Source) -> bool:

@@ -91,9 +91,9 @@ def load(data: Data) -> Array:
     return data.load() if isinstance(data, Lazy) else data
 
 
-def decode(raw: bytes, dtype: DType, shape: tuple[int, ...]) -> Array:
+def decode(raw: bytes | memoryview, dtype: DType, shape: tuple[int, ...]) -> Array:
     if dtypes.bits(dtype) < 8:
-        return numpy_helper.to_array(TensorProto(data_type=dtypes.to_onnx(dtype), dims=shape, raw_data=raw))
+        return numpy_helper.to_array(TensorProto(data_type=dtypes.to_onnx(dtype), dims=shape, raw_data=bytes(raw)))
     return np.frombuffer(raw, dtype).reshape(shape)
 
 

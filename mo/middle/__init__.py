@@ -2,13 +2,14 @@
 
 from .builder import Builder, Operand
 from .copying import build_body, copy_body, copy_nodes, inline
-from .passes import Pass, Replacement, Rule, graph_pass, rule, rules_in
+from .passes import Pass, Phase, Replacement, Rule, graph_pass, rule, rules_in
 from .rewrite import rewrite, rewrite_pass
 
 __all__ = [
     "Builder",
     "Operand",
     "Pass",
+    "Phase",
     "Replacement",
     "Rule",
     "build_body",

@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from types import ModuleType
-from typing import TypeAlias
+from typing import Any, Literal, TypeAlias, get_args, overload
 
+from ..errors import Error
 from ..graph import Graph, Node, Tensor
 from ..options import Format
 from .builder import Builder
@@ -15,6 +16,8 @@ from .builder import Builder
 # named. None: the rule does not apply.
 Replacement: TypeAlias = Tensor | Sequence[Tensor | None] | Mapping[Tensor, Tensor] | None
 RuleFunction: TypeAlias = Callable[[Node, Builder], Replacement]
+PassFunction: TypeAlias = Callable[[Graph], None]
+Phase: TypeAlias = Literal["front", "middle", "back"]
 
 
 @dataclass(frozen=True)
@@ -31,9 +34,26 @@ class Pass:
     run: Callable[[Graph], None]
     rules: tuple[Rule, ...] = ()
     format: Format | None = None  # of the only target that it runs for
+    is_required: bool = False  # True: it is no optimisation, so --skip refuses it
+    # The place of a user's pass. That of a built-in one is its place in the lists.
+    phase: Phase = "middle"
+    before: str = ""
+    after: str = ""
+
+    @property
+    def rule_names(self) -> list[str]:
+        return [rule.name for rule in self.rules]
 
     def only_for(self, format: Format) -> Pass:
         return replace(self, format=format)
+
+    def required(self) -> Pass:
+        return replace(self, is_required=True)
+
+    def placed(self, phase: Phase, before: str = "", after: str = "") -> Pass:
+        if phase not in get_args(Phase) or (before and after):
+            raise Error(f"the pass {self.name} needs the phase front, middle or back, and at most one neighbour")
+        return replace(self, phase=phase, before=before, after=after)
 
 
 def rule(*ops: str) -> Callable[[RuleFunction], Rule]:
@@ -54,6 +74,19 @@ def rules_in(*modules: ModuleType) -> list[Rule]:
     ]
 
 
-def graph_pass(function: Callable[[Graph], None]) -> Pass:
-    """Makes a pass of a function of the main graph. Its docstring's first line is the summary."""
-    return Pass(function.__name__, (function.__doc__ or "").partition("\n")[0], function)
+@overload
+def graph_pass(phase: PassFunction) -> Pass: ...
+@overload
+def graph_pass(phase: Phase, *, before: str = "", after: str = "") -> Callable[[PassFunction], Pass]: ...
+def graph_pass(phase: PassFunction | Phase, *, before: str = "", after: str = "") -> Any:
+    """Makes a pass of a function of the main graph. Its docstring's first line is the summary.
+
+    An extension says where it runs, as in `@graph_pass("middle", after="simplify")`.
+    """
+    if callable(phase):
+        return Pass(phase.__name__, summary_of(phase), phase)
+    return lambda function: graph_pass(function).placed(phase, before, after)
+
+
+def summary_of(function: Callable[..., Any]) -> str:
+    return (function.__doc__ or "").strip().partition("\n")[0]

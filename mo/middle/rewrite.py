@@ -23,7 +23,8 @@ def rewrite(graph: Graph, rules: Sequence[Rule], infers: bool = True) -> None:
 
     With `infers` off, for a graph that has no shapes yet, it only applies the rules.
     """
-    _Rewriter(graph, rules, infers).run()
+    skipped = graph.context.options.skip
+    _Rewriter(graph, [rule for rule in rules if rule.name not in skipped] if skipped else rules, infers).run()
 
 
 def replace(new: Builder, pairs: Mapping[Tensor, Tensor]) -> None:

@@ -1,12 +1,15 @@
 """The base class of all operators."""
 
 from collections.abc import Collection, Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from ..graph import Node, dtypes
 from ..symbolic import Dim
 from .axes import AxisRule
 from .schemas import find_schema
+
+if TYPE_CHECKING:
+    from ..middle import Builder, Replacement
 
 
 class Op:
@@ -53,3 +56,8 @@ class Op:
     def multiply_accumulates(node: Node) -> Dim:
         """How many products the node sums up, for the report's costs."""
         return 0
+
+    @staticmethod
+    def decompose(node: Node, new: Builder) -> Replacement:
+        """For an extension's operator: the same in other operators, which an IR then has instead of a custom layer."""
+        return None

@@ -11,10 +11,14 @@ from .unknown import UnknownOp
 
 class Registry:
     def __init__(self, classes: Iterable[type[Op]]) -> None:
-        self._classes = {
-            join_op(cls.domain, name): cls for cls in classes for name in vars(cls).get("names", [cls.__name__])
-        }
+        self._classes = _by_name(classes)
         self._defaults: dict[str, dict[str, Any]] = {}
+        self.custom: set[str] = set()  # the operators of the user's extensions that we lack
+
+    def add_custom(self, classes: Iterable[type[Op]]) -> None:
+        added = _by_name(classes)
+        self.custom |= added.keys() - self._classes.keys()
+        self._classes |= added
 
     def __contains__(self, op: str) -> bool:
         return op in self._classes
@@ -32,3 +36,7 @@ class Registry:
             found = {name: decode_attribute(value) for name, value in given.items() if value.type}
             self._defaults[op] = {**found, **self[op].defaults}
         return self._defaults[op]
+
+
+def _by_name(classes: Iterable[type[Op]]) -> dict[str, type[Op]]:
+    return {join_op(cls.domain, name): cls for cls in classes for name in vars(cls).get("names", [cls.__name__])}

@@ -23,6 +23,7 @@ from . import (
     signal,
     vision,
 )
+from .custom import custom_layers
 from .decompose import DECOMPOSED
 from .precision import exact_constants
 from .refusal import refuse_leftovers
@@ -52,8 +53,8 @@ LOWERED = {op for rule in RULES for op in rule.ops} | DECOMPOSED
 
 
 def lower(graph: Graph) -> None:
-    rewrite(graph, RULES)
-    refuse_leftovers(graph, LOWERED)
+    rewrite(graph, [*RULES, *custom_layers(graph)])
+    refuse_leftovers(graph, LOWERED | graph.context.operators.custom)
     _move_constants_into_bodies(graph)
     make_stateful(graph)
     _give_outputs_their_own_ports(graph)

@@ -50,7 +50,7 @@ def lower_non_max_suppression(node: Node, new: Builder) -> Replacement:
     selected, _, count = layer_node(
         new,
         "NonMaxSuppression-9",
-        [boxes, scores, most or 0, overlap, score or np.finfo(np.float32).min],
+        [boxes, scores, most or 0, overlap, score or float(np.finfo(np.float32).min)],
         [(dtypes.INT64, shape), (dtypes.FLOAT32, shape), (dtypes.INT64, [1])],
         {
             "box_encoding": "center" if node["center_point_box"] else "corner",

@@ -2,7 +2,7 @@
 
 from mo.errors import Error
 from mo.graph import Declared, Graph, Tensor
-from mo.layouts import PortLayout, port_layouts
+from mo.layouts import PortLayout, layouts_of, spell_layout
 from mo.middle import Builder, graph_pass
 from mo.ops import inverse
 
@@ -10,7 +10,7 @@ from mo.ops import inverse
 @graph_pass
 def change_input_layouts(graph: Graph) -> None:
     """Gives the inputs their target layouts."""
-    layouts = _layouts(graph)
+    layouts = layouts_of(graph)
     for tensor in graph.inputs:
         if tensor.name in layouts and (declared := tensor.declared):
             order = _permutation(layouts[tensor.name], None if declared.shape is None else len(declared.shape))
@@ -24,7 +24,8 @@ def change_input_layouts(graph: Graph) -> None:
 @graph_pass
 def change_output_layouts(graph: Graph) -> None:
     """Gives the outputs their target layouts."""
-    layouts = _layouts(graph)
+    layouts = layouts_of(graph)
+    graph.context.port_layouts = {name: spell_layout(entry.written or ()) for name, entry in layouts.items()}
     for port, (name, tensor) in enumerate(zip(graph.output_names, graph.outputs)):
         if name in layouts and (
             order := _permutation(layouts[name], None if tensor.known_shape is None else tensor.rank)
@@ -35,10 +36,6 @@ def change_output_layouts(graph: Graph) -> None:
                 changed.name, tensor.name = name, ""
             if declared := graph.output_declarations[port]:
                 graph.output_declarations[port] = _permuted(declared, order)
-
-
-def _layouts(graph: Graph) -> dict[str, PortLayout]:
-    return port_layouts(graph.context.options, [tensor.name for tensor in graph.inputs], graph.output_names)
 
 
 def _permutation(layout: PortLayout, rank: int | None) -> list[int] | None:

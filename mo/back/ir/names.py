@@ -4,8 +4,8 @@ from ...graph import Graph, Tensor
 from .spelling import tensor_name
 
 
-def tensor_names(graph: Graph) -> dict[Tensor, str]:
-    """One name each, none twice. Inputs and outputs come first, and a constant or a body's tensor gets none."""
+def tensor_names(graph: Graph) -> dict[Tensor, list[str]]:
+    """None is given twice. Inputs and outputs come first, and a constant or a body's tensor gets none."""
     ends = {**{tensor: tensor.name for tensor in graph.inputs}, **dict(zip(graph.outputs, graph.output_names))}
     names, taken = {}, set(ends.values())
     for tensor, name in ends.items():
@@ -21,4 +21,9 @@ def tensor_names(graph: Graph) -> dict[Tensor, str]:
             if tensor.name and tensor not in ends and (safe := tensor_name(tensor.name)) not in taken:
                 names[tensor] = safe
                 taken.add(safe)
-    return names
+    found = {tensor: [name] for tensor, name in names.items()}
+    for tensor in graph.inputs:
+        alias = graph.context.input_aliases.get(tensor.name)
+        if alias and alias == tensor_name(alias) and alias not in taken:
+            found[tensor].append(alias)
+    return found

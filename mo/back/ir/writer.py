@@ -20,14 +20,14 @@ from .spelling import attributes, escape, precision
 from .weights import Span, WeightsFile
 
 Port: TypeAlias = tuple[int, int]  # the ids of a layer and of one of its ports
+_PORT = "@port"  # on a Result: the name of its output
 
 
-def write_ir(graph: Graph, staging: Staging) -> list[Path]:
-    options = graph.context.options
-    paths = [options.output_dir / f"{options.stem}{suffix}" for suffix in (".xml", ".bin")]
+def write_ir(graph: Graph, path: Path, staging: Staging) -> list[Path]:
+    paths = [path, path.with_suffix(".bin")]
     with TextIOWrapper(staging.open(paths[0]), "utf-8", newline="\n") as xml, staging.open(paths[1]) as binary:
         net = _Net(graph.context, xml, WeightsFile(binary))
-        xml.write(f'<?xml version="1.0"?>\n<net name="{escape(options.stem)}" version="11">\n')
+        xml.write(f'<?xml version="1.0"?>\n<net name="{escape(graph.context.options.stem)}" version="11">\n')
         _GraphWriter(net, graph, tensor_names(graph)).write()
         xml.write(f'<rt_info>\n\t<info name="MO_version" value="{__version__}"/>\n</rt_info>\n</net>\n')
         net.finish()
@@ -72,7 +72,7 @@ class _Net:
 
 
 class _GraphWriter:
-    def __init__(self, net: _Net, graph: Graph, names: Mapping[Tensor, str]) -> None:
+    def __init__(self, net: _Net, graph: Graph, names: Mapping[Tensor, Sequence[str]]) -> None:
         self.net = net
         self.graph = graph
         self.names = names
@@ -80,6 +80,7 @@ class _GraphWriter:
         self.ports: dict[Tensor, Port] = {}
         self.edges: list[str] = []
         self.results: list[int] = []
+        self.layouts = {} if graph.is_body else graph.context.port_layouts
 
     def write(self) -> None:
         """The Parameters get the first ids: those of the inputs, then those of the captures."""
@@ -91,7 +92,7 @@ class _GraphWriter:
         for node in graph.ordered():
             self._layer(node.op.removeprefix(DOMAIN), node.name, node.attrs, node.inputs, node.outputs, node)
         for tensor, name in zip(graph.outputs, graph.output_names):
-            self.results.append(self._layer("Result", f"{name}/sink_port_0", {}, [tensor], []))
+            self.results.append(self._layer("Result", f"{name}/sink_port_0", {_PORT: name}, [tensor], []))
         xml.write("</layers>\n<edges>\n")
         xml.writelines(self.edges)
         xml.write("</edges>\n")
@@ -128,8 +129,8 @@ class _GraphWriter:
         sources = [self.ports.get(tensor) or self._constant(tensor, name or kind) for tensor in inputs]
         own, dims = self.count, self.net.dims
         self.count += 1
-        label = escape(name) if name else f"{kind}_{own}"
-        text = [f'\t<layer id="{own}" name="{label}" type="{kind}" version="{attrs.get(VERSION, "opset1")}">\n']
+        label, version = escape(name or f"{kind}_{own}"), attrs.get(VERSION, "opset1")
+        text = [f'\t<layer id="{own}" name="{label}" type="{escape(kind)}" version="{version}">\n']
         if data := attributes(attrs):
             text.append(f"\t\t<data{data}/>\n")
         if MARKS in attrs:
@@ -137,8 +138,9 @@ class _GraphWriter:
             text.append(f"\t\t<rt_info>{marks}</rt_info>\n")
         if inputs:
             text.append("\t\t<input>\n")
+            layout = self._layout(attrs[_PORT]) if _PORT in attrs else ""
             for port, (tensor, (layer, source)) in enumerate(zip(inputs, sources)):
-                text.append(f'\t\t\t<port id="{port}">{dims(tensor.shape)}</port>\n')
+                text.append(f'\t\t\t<port id="{port}">{dims(tensor.shape)}{layout}</port>\n')
                 self.edges.append(
                     f'\t<edge from-layer="{layer}" from-port="{source}" to-layer="{own}" to-port="{port}"/>\n'
                 )
@@ -157,10 +159,15 @@ class _GraphWriter:
         return own
 
     def _output_port(self, port: int, tensor: Tensor) -> str:
-        name = self.names.get(tensor)
-        names = "" if name is None else ' names="' + escape(name).replace(",", "\\,") + '"'
-        head = f'\t\t\t<port id="{port}" precision="{precision(tensor.dtype)}"{names}>'
-        return f"{head}{self.net.dims(tensor.shape)}</port>\n"
+        names = ",".join([escape(name).replace(",", "\\,") for name in self.names.get(tensor, ())])
+        head = f'\t\t\t<port id="{port}" precision="{precision(tensor.dtype)}"' + (f' names="{names}">' if names else ">")
+        layout = self._layout(tensor.name) if self.layouts and tensor in self.graph.inputs else ""
+        return f"{head}{self.net.dims(tensor.shape)}{layout}</port>\n"
+
+    def _layout(self, name: str) -> str:
+        if name not in self.layouts:
+            return ""
+        return f'<rt_info><attribute name="layout" version="0" layout="{escape(self.layouts[name])}"/></rt_info>'
 
     def _body(self, node: Node, tag: str) -> None:
         xml, body = self.net.xml, node.bodies[tag]

@@ -1,5 +1,5 @@
 """The ONNX writer."""
 
-from .file import write_onnx
+from .file import path_beside_input, write_onnx
 
-__all__ = ["write_onnx"]
+__all__ = ["path_beside_input", "write_onnx"]

@@ -16,8 +16,8 @@ _PAGE_BYTES, _MAPPED_BYTES = 4096, 2**20  # runtimes map large external weights,
 _LINE_BYTES = 64
 
 
-def write_onnx(graph: Graph, staging: Staging) -> list[Path]:
-    path, data_path = _paths(graph, staging)
+def write_onnx(graph: Graph, path: Path, staging: Staging) -> list[Path]:
+    data_path = _data_path(path)
     model, weights = encode_model(graph)
     paths = [path]
     pieces = _pieces(model, weights)
@@ -37,19 +37,15 @@ def write_onnx(graph: Graph, staging: Staging) -> list[Path]:
     return paths
 
 
-def _paths(graph: Graph, staging: Staging) -> tuple[Path, Path]:
-    """Of the model and of its data."""
-    options = graph.context.options
-    wanted = path = options.output_dir / f"{options.stem}.onnx"
+def path_beside_input(path: Path, staging: Staging) -> Path:
+    """`path`, or the nearest name under which neither the model nor its data lands on the input."""
     while staging.is_input(path) or staging.is_input(_data_path(path)):
         path = path.with_suffix(".opt.onnx")
-    if path != wanted:
-        graph.context.warn(f"The output is named {path.name}, since {wanted.name} would overwrite the input.")
-    return path, _data_path(path)
+    return path
 
 
 def _data_path(path: Path) -> Path:
-    return path.with_suffix(".onnx.data")
+    return path.with_name(f"{path.name}.data")
 
 
 def _pieces(model: ModelProto, weights: dict[str, Data]) -> list[bytes | Data]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from mo.graph import Graph
 from mo.middle import rewrite, rules_in
 
+from ..custom import decompositions
 from . import attention, functions, fused, integers, loops, ml
 
 RULES = rules_in(attention, functions, fused, integers, loops, ml)
@@ -12,5 +13,6 @@ DECOMPOSED = {op for rule in RULES for op in rule.ops}
 
 
 def decompose(graph: Graph) -> None:
-    if any(node.op in DECOMPOSED for body in graph.with_bodies() for node in body.nodes):
-        rewrite(graph, RULES)
+    ops = DECOMPOSED | graph.context.operators.custom
+    if any(node.op in ops for body in graph.with_bodies() for node in body.nodes):
+        rewrite(graph, [*decompositions(graph), *RULES])

@@ -60,7 +60,7 @@ def expand_self_attention(node: Node, new: Builder) -> Replacement:
         decline(node, "its rotary embedding and its shared buffer have no lowering")
     x, weights, bias, mask, past, score_bias = map(node.input, range(6))
     if node.op.endswith("QAttention"):
-        x, weights = (dequantised(new, *map(node.input, (port, port + 3, port + 6))) for port in (0, 1))
+        x, weights = (dequantised(new, node.input(port), node.input(port + 3), node.input(port + 6)) for port in (0, 1))
         mask, past, score_bias = node.input(5), node.input(8), node.input(9)
     widths = [pinned(node, width) for width in projection_sizes(node)]
     parts = new.node("Split", plus(new, new.MatMul(x, weights), bias), widths, axis=2, outputs=3).outputs
@@ -105,7 +105,7 @@ def expand_group_query_attention(node: Node, new: Builder) -> Replacement:
     own = new.Add(new.Where(new.Equal(length, total), 0, new.Sub(used, length)), positions(new, queries, 2))
     if node.get("do_rotary"):
         is_interleaved, places = node.get("rotary_interleaved", 0), node.input(9) or own
-        queries, keys = (_rotated(node, new, x, *node.inputs[7:9], places, is_interleaved) for x in (queries, keys))
+        queries, keys = (_rotated(node, new, x, node.input(7), node.input(8), places, is_interleaved) for x in (queries, keys))
     present = [_cached(new, node.input(port), x, own, total) for port, x in ((3, keys), (4, values))]
     keys, values = (
         new.Gather(x, [head * counts[1] // counts[0] for head in range(counts[0])], axis=1) for x in present

@@ -155,7 +155,8 @@ def expand_matmul_to_float(node: Node, new: Builder) -> Replacement:
 
 @rule(*microsoft("DynamicQuantizeMatMul"))
 def expand_dynamic_matmul(node: Node, new: Builder) -> Replacement:
-    a = dequantised(new, *new.node("DynamicQuantizeLinear", node.input(0), outputs=3).outputs)
+    steps, scale, zero = new.node("DynamicQuantizeLinear", node.input(0), outputs=3).outputs
+    a = dequantised(new, steps, scale, zero)
     return plus(new, new.MatMul(a, _real(node, new, 1)), node.input(4))
 
 

@@ -1,0 +1,68 @@
+"""For the report: what keeps each Transpose between channels first and channels last in the model."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from mo.graph import Graph, Node, Tensor, Unknown
+from mo.middle import graph_pass
+
+from ...ops.transpose import permutation
+
+_SPATIAL_AXES = {3: "w", 4: "hw", 5: "dhw"}
+_MAX_SEARCHED = 200  # tensors on either side of one Transpose
+
+
+@graph_pass
+def note_transposes(graph: Graph) -> None:
+    """Notes, for the report, what holds each layout Transpose that is left."""
+    if graph.context.options.wants_report:
+        nodes = (node for body in graph.with_bodies() for node in body.ordered() if node.op == "Transpose")
+        graph.context.remarks["transposes"] = [entry for node in nodes if (entry := _described(node))]
+
+
+def _described(node: Node) -> dict[str, Any] | None:
+    rank = len(node.output.known_shape or ())
+    if rank not in _SPATIAL_AXES:
+        return None
+    first, last = f"nc{_SPATIAL_AXES[rank]}", f"n{_SPATIAL_AXES[rank]}c"
+    layouts = {(0, rank - 1, *range(1, rank - 1)): (last, first), (0, *range(2, rank), 1): (first, last)}
+    if (change := layouts.get(tuple(permutation(node)))) is None:
+        return None
+    before, after = _holders(node.input(0), node), _holders(node.output, node)
+    flags = [
+        f"--layout '{side[0][end]}({'->'.join(ends)})'"
+        for side, end, ends in ((before, "input", change), (after, "output", change[::-1]))
+        if len(side) == 1 and end in side[0]
+    ]
+    return {"node": node.label, "change": "->".join(change), "before": before, "after": after, "flags": flags}
+
+
+def _holders(start: Tensor, transpose: Node) -> list[dict[str, str]]:
+    """The inputs, outputs and nodes that fix the order of the axes on one side."""
+    found = {tuple(holder.items()): holder for holder in islice(_search(start, transpose), 8)}
+    return list(found.values())[:3]
+
+
+def _search(start: Tensor, transpose: Node) -> Iterator[dict[str, str]]:
+    graph, tensors = transpose.graph, [start]
+    for tensor in islice(tensors, _MAX_SEARCHED):
+        if tensor in graph.inputs and not graph.is_body:
+            yield {"input": tensor.name}
+        for node, port in [(tensor.producer, 0), *tensor.uses]:
+            if node is graph.sink and not graph.is_body:
+                yield {"output": graph.output_names[port]}
+            elif node is not None and node is not transpose and node.op != "Shape":
+                if not _takes_any_order(node):
+                    yield {"node": node.label, "op": node.op}
+                    continue
+                others = (other for other in (*node.inputs, *node.outputs) if other.data is None and other)
+                tensors += [x for x in others if len(x.known_shape or ()) == start.rank and x not in tensors]
+
+
+def _takes_any_order(node: Node) -> bool:
+    with suppress(Unknown):
+        rule = node.graph.context.operators[node.op].axis_rule(node)
+        return rule is not None and rule.accepts(tuple(reversed(range(node.input(0).rank))))
+    return False

@@ -1,0 +1,45 @@
+"""How many nodes of each operator a model has. Constants are not counted; nodes in bodies are."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from ..front.functions import with_nested
+from ..front.source import Source
+from ..graph import Graph
+from ..ops.schemas import join_op
+
+_ROWS = 8
+
+Counts = dict[str, int]
+
+
+def count_source_operators(source: Source) -> Counts:
+    nodes = with_nested(source.proto.graph.node)
+    return _ranked(join_op(node.domain, op) for node in nodes if (op := node.op_type) != "Constant")
+
+
+def count_operators(graph: Graph) -> Counts:
+    return _ranked(node.op.removeprefix("ov::") for body in graph.with_bodies() for node in body.nodes)
+
+
+def _ranked(ops: Iterable[str]) -> Counts:
+    return dict(sorted(Counter(ops).items(), key=lambda item: (-item[1], item[0])))
+
+
+def before_and_after(format: str, before: tuple[Counts, int], after: tuple[Counts, int]) -> Iterator[str]:
+    """A short table of the counts that changed most, and of the files' size. An IR's layers have other names."""
+    (old, old_bytes), (new, new_bytes) = before, after
+    changed = [op for op in {**old, **new} if old.get(op) != new.get(op) and (format == "onnx" or op == "Transpose")]
+    changed.sort(key=lambda op: -abs(old.get(op, 0) - new.get(op, 0)))
+    rows: list[tuple[str, object, object]] = [("", "source", format.upper())]
+    rows += [(op, old.get(op, 0), new.get(op, 0)) for op in changed[:_ROWS]]
+    rows += [("all nodes", sum(old.values()), sum(new.values())), ("size", in_bytes(old_bytes), in_bytes(new_bytes))]
+    return (f"{name:24.24} {left:>10} {right:>10}" for name, left, right in rows)
+
+
+def in_bytes(count: float) -> str:
+    for unit in "B", "KiB", "MiB", "GiB":
+        if count < 1024 or unit == "GiB":
+            break
+        count /= 1024
+    return f"{count:.0f} B" if unit == "B" else f"{count:.1f} {unit}"

@@ -1,3 +1,52 @@
-"""A model optimizer for ONNX: exact shapes, smaller models and OpenVINO IR."""
+"""A model optimizer for ONNX: exact shapes, smaller models and OpenVINO IR.
+
+The names in `__all__`, and `mo.backend`, are the public API. docs/python.md and docs/extensions.md describe them.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .api.conversion import Result, convert_model
+    from .api.shapes import Formula, Shapes, TensorInfo, infer_shapes
+    from .errors import Error
+    from .graph import Graph, Node, Tensor, Unknown
+    from .layouts import LayoutMap
+    from .middle import Builder, graph_pass, rule
+    from .ops import Op, broadcast_shapes, compute, fresh, require
+    from .options import InputCutInfo
+    from .symbolic import at_least, maximum, minimum, same
+
+# Imported on first use, so that `mo --help` does not wait for numpy and onnx.
+_HOMES = {
+    "api.conversion": ("Result", "convert_model"),
+    "api.shapes": ("Formula", "Shapes", "TensorInfo", "infer_shapes"),
+    "errors": ("Error",),
+    "graph": ("Graph", "Node", "Tensor", "Unknown"),
+    "layouts": ("LayoutMap",),
+    "middle": ("Builder", "graph_pass", "rule"),
+    "ops": ("Op", "broadcast_shapes", "compute", "fresh", "require"),
+    "options": ("InputCutInfo",),
+    "symbolic": ("at_least", "maximum", "minimum", "same"),
+}
+
+__all__ = [
+    "Builder", "Error", "Formula", "Graph", "InputCutInfo", "LayoutMap", "Node", "Op", "Result", "Shapes", "Tensor",
+    "TensorInfo", "Unknown", "at_least", "broadcast_shapes", "compute", "convert_model", "fresh", "graph_pass",
+    "infer_shapes", "maximum", "minimum", "require", "rule", "same",
+]  # fmt: skip
+
+if not TYPE_CHECKING:  # a type checker should go on reporting names that do not exist
+
+    def __getattr__(name: str) -> Any:
+        if name == "backend":
+            return importlib.import_module(".backend", __name__)
+        for home, names in _HOMES.items():
+            if name in names:
+                return getattr(importlib.import_module(f".{home}", __name__), name)
+        raise AttributeError(f"module 'mo' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__", "backend"]

@@ -55,7 +55,11 @@ class Conversion:
             self._run("back", graph)
         return graph
 
-    def _analyse(self, options: Options, target: Target | None) -> Graph:
+    def evaluate(self, bind: Callable[[Graph], None]) -> Graph:
+        """The source, inferred from the facts that `bind` gives its inputs."""
+        return self._analyse(self.options, None, bind)
+
+    def _analyse(self, options: Options, target: Target | None, bind: Callable[[Graph], None] = bind_inputs) -> Graph:
         context = Context(self.source, options, self.extensions.operators, target)
         context.analyse = lambda options: self._analyse(options, None)
         self.on_step("read", "build_graph")
@@ -65,7 +69,7 @@ class Conversion:
             if target is not None:
                 graph.remove_dead(graph.nodes)  # what dead nodes demand must not limit the written model
             self.on_step("infer", "infer_shapes")
-            bind_inputs(graph)
+            bind(graph)
             try:
                 infer_graph(graph)
             except Error as error:

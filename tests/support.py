@@ -14,11 +14,9 @@ import onnx
 from onnx import helper, numpy_helper
 
 from mo.cli import main
-from mo.context import Context
 from mo.front.source import Source
-from mo.loader import Extensions
 from mo.options import Options
-from mo.pipeline import analyse
+from mo.pipeline import Conversion
 from mo.runtimes import import_onnxruntime, import_openvino
 
 _SCRATCH = tempfile.TemporaryDirectory(prefix="mo-tests-")
@@ -92,8 +90,8 @@ def shape(proto, name="y"):
 
 def inferred(proto):
     """The graph after inference; `source_tensors` has each tensor by name."""
-    path, extensions = save(proto), Extensions.load()
-    return analyse(Context(Source.read(path), Options(path), extensions.operators, None), extensions)
+    path = save(proto)
+    return Conversion(Source.read(path), Options(path)).analysed
 
 
 def feed(proto, **given):

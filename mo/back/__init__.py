@@ -3,9 +3,10 @@
 from pathlib import Path
 
 from ..graph import Graph
+from ..options import Format
 from .files import Staging
 
-SUFFIXES = {"ir": ".xml", "onnx": ".onnx"}
+SUFFIXES: dict[Format, str] = {"ir": ".xml", "onnx": ".onnx"}
 
 
 def write_model(graph: Graph, path: Path, staging: Staging) -> list[Path]:

@@ -64,21 +64,23 @@ class _Job:
 
             self.lines += [line for name in options.explain for line in explain(conversion.analysed, name)]
         if options.report is not None:
-            from .. import report as reports
+            from ..report import files, model
 
             conversion.on_step("report", "describe")
-            report = reports.describe_source(conversion.analysed)
+            report = model.describe_source(conversion.analysed)
         with Staging(conversion.source) as staging:
             for format in options.output_formats:
                 graph = conversion.optimise(format)
                 sizes = self._write(graph, format, staging)
                 if report is not None:
-                    reports.describe_result(report, graph, sizes)
+                    model.describe_result(report, graph, sizes)
             if report is not None and options.report == "-":
-                self.lines[:0] = [*reports.text_lines(report), ""]
+                from ..report.text import text_lines
+
+                self.lines[:0] = [*text_lines(report), ""]
             elif report is not None:
                 conversion.on_step("report", "render")
-                reports.save_report(report, Path(options.report or ""), staging)
+                files.save_report(report, Path(options.report or ""), staging)
 
     def _write(self, graph: Graph, format: Format, staging: Staging) -> dict[Path, int]:
         source = self.conversion.source

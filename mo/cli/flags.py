@@ -83,7 +83,13 @@ GROUPS: dict[str, list[Flag]] = {
         ),
     ],
     "reports": [
-        Flag("report", "FILE", str, "shapes, constraints and costs as FILE.json, .html or .txt; - prints", is_keyword=False),
+        Flag(
+            "report",
+            "FILE",
+            str,
+            "shapes, constraints and costs as FILE.json, .html or .txt; - prints",
+            is_keyword=False,
+        ),
         Flag("explain", "TENSORS", grammar.names, "print how each of their sizes came about", is_keyword=False),
     ],
     "verification": [

@@ -22,7 +22,7 @@ def bind_inputs(graph: Graph) -> None:
     for tensor, axis, dim in sorted(
         axes, key=lambda entry: not (isinstance(entry[2], str) and entry[2].isidentifier())
     ):
-        if isinstance(dim, int) and (target is None or target.sizes_are_final):
+        if isinstance(dim, int) and (target.sizes_are_final if target else not context.options.opens_static_sizes):
             sizes[tensor, axis] = dim
         elif isinstance(dim, str) and dim in context.named_sizes:
             sizes[tensor, axis] = context.named_sizes[dim]

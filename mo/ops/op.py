@@ -1,5 +1,7 @@
 """The base class of all operators."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 

@@ -1,40 +1,52 @@
-"""The report's data. docs/report.md describes each field; users store these files, so none may change its meaning."""
+"""The report's data. schema.json describes each field; users store these files, so none may change its meaning."""
 
-from collections import Counter
+from __future__ import annotations
+
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeAlias
 
-from ..graph import Graph, Node, Tensor, dtypes
-from ..symbolic import Symbol, spell
+from ..graph import DType, Graph, Tensor, dtypes
+from ..symbolic import Shape, Symbol
+from .constraints import example_sizes, state_constraints
+from .costs import describe_costs
+from .fields import Report, formula, node_fields
+from .operators import count_operators, count_source_operators
+from .static import judge_static, open_symbols
+
+__all__ = ["Report", "describe_result", "describe_source"]
 
 VERSION = 1
 
-Report: TypeAlias = dict[str, Any]
-
 
 def describe_source(graph: Graph) -> Report:
-    context = graph.context
+    context, source = graph.context, graph.context.source
+    clauses, inputs = state_constraints(context.scope)
+    sizes = example_sizes(clauses, inputs)
+    example = None if sizes is None else {symbol.name: size for symbol, size in sizes.items()}
     return {
         "version": VERSION,
-        "model": {"file": context.source.path.name, "opset": context.source.opset, "operators": _operators(graph)},
+        "model": {"file": source.path.name, "opset": source.opset, "operators": count_source_operators(source)},
         "inputs": [tensor.name for tensor in graph.inputs],
         "outputs": list(graph.output_names),
-        "symbols": {name: _symbol(symbol) for name, symbol in context.scope.symbols.items()},
-        "assumptions": context.assumptions,
-        "constraints": [{"expr": str(item), **_node(item.origin)} for item in context.scope.constraints],
+        "symbols": {symbol.name: _symbol(symbol) for symbol in (*inputs, *open_symbols(graph))},
+        "assumptions": list(context.assumptions),
+        "constraints": [{"expr": clause.text, **node_fields(clause.nodes[0])} for clause in clauses],
+        "example_sizes": example,
+        "static": judge_static(graph, example),
         **_contents(graph),
+        **describe_costs(graph, example),
         "warnings": list(context.warnings),
     }
 
 
-def describe_result(report: Report, graph: Graph, sizes: dict[Path, int]) -> None:
+def describe_result(report: Report, graph: Graph, sizes: Mapping[Path, int]) -> None:
     """Adds what became of the model in one output format."""
     target = graph.context.target
     assert target is not None
     report.setdefault("result", {})[target.format] = {
         "files": {path.name: size for path, size in sizes.items()},
-        "operators": _operators(graph),
+        "operators": count_operators(graph),
         **graph.context.remarks,
     }
     report["warnings"] = list(dict.fromkeys([*report["warnings"], *graph.context.warnings]))
@@ -42,16 +54,18 @@ def describe_result(report: Report, graph: Graph, sizes: dict[Path, int]) -> Non
 
 def _contents(graph: Graph) -> Report:
     @cache
-    def entry(dtype: dtypes.DType, shape: Any) -> Report:
+    def entry(dtype: DType, shape: Shape | None) -> Report:
         return {
             "dtype": None if dtype == dtypes.UNDEFINED else dtype.name,
-            "shape": shape and [dim if isinstance(dim, int) else spell(dim) for dim in shape],
+            "shape": None if shape is None else list(map(formula, shape)),
         }
 
+    tensors = graph.source_tensors
     return {
-        "tensors": {name: entry(tensor.dtype, tensor.known_shape) for name, tensor in graph.source_tensors.items()},
+        "tensors": {name: entry(tensor.dtype, tensor.known_shape) for name, tensor in tensors.items()},
+        "constants": [name for name, tensor in tensors.items() if tensor.data is not None],
         "bodies": [
-            {**_node(node), "attribute": name, **_contents(body)}
+            {**node_fields(node), "attribute": name, **_contents(body)}
             for node in graph.nodes
             for name, body in node.bodies.items()
         ],
@@ -61,17 +75,8 @@ def _contents(graph: Graph) -> Report:
 def _symbol(symbol: Symbol) -> Report:
     limits = {"min": symbol.low, "max": symbol.high}
     if not isinstance(symbol.origin, tuple):
-        return {**_node(symbol.origin), **limits}
+        return {**node_fields(symbol.origin), **limits}
     tensor: Tensor = symbol.origin[0]
     axis = symbol.origin[1]
     declared = tensor.declared.shape[axis] if tensor.declared and tensor.declared.shape else None
     return {"input": tensor.name, "axis": axis, "dim_param": declared if isinstance(declared, str) else None, **limits}
-
-
-def _node(node: object) -> Report:
-    return {"node": node.label, "op": node.op} if isinstance(node, Node) else {}
-
-
-def _operators(graph: Graph) -> dict[str, int]:
-    counts = Counter(node.op for body in graph.with_bodies() for node in body.nodes)
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))

@@ -17,7 +17,9 @@ DOMAIN = "ov::"
 VERSION = "@version"  # "opset1"
 MARKS = "@marks"  # the names of `rt_info` attributes, such as "precise"
 WIRING = "@wiring"  # a `Wiring` for each body, by the body's name, which is its XML tag
-CUSTOM_LAYER = "@layer"  # on a node of a custom operator: its kind and `<data>`, unless they are its name and attributes
+CUSTOM_LAYER = (
+    "@layer"  # on a node of a custom operator: its kind and `<data>`, unless they are its name and attributes
+)
 DECLINED = "@declined"  # on a node that is no layer: why it stayed
 
 

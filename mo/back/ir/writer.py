@@ -160,7 +160,9 @@ class _GraphWriter:
 
     def _output_port(self, port: int, tensor: Tensor) -> str:
         names = ",".join([escape(name).replace(",", "\\,") for name in self.names.get(tensor, ())])
-        head = f'\t\t\t<port id="{port}" precision="{precision(tensor.dtype)}"' + (f' names="{names}">' if names else ">")
+        head = f'\t\t\t<port id="{port}" precision="{precision(tensor.dtype)}"' + (
+            f' names="{names}">' if names else ">"
+        )
         layout = self._layout(tensor.name) if self.layouts and tensor in self.graph.inputs else ""
         return f"{head}{self.net.dims(tensor.shape)}{layout}</port>\n"
 

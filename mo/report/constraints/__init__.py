@@ -2,7 +2,7 @@
 holds in every run that succeeds."""
 
 from .clause import Clause
-from .nearest import example_sizes, nearest_sizes, neighbours
+from .nearest import example_sizes, nearest_sizes, within
 from .simplify import state_constraints
 
-__all__ = ["Clause", "example_sizes", "nearest_sizes", "neighbours", "state_constraints"]
+__all__ = ["Clause", "example_sizes", "nearest_sizes", "state_constraints", "within"]

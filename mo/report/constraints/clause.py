@@ -27,6 +27,12 @@ class Clause:
     def symbols(self) -> list[Symbol]:
         return symbols_in(self.relations, self.sets)
 
+    @property
+    def key(self) -> object:
+        """Equal for two clauses that are spelt alike."""
+        sets = ((symbol, members.table.tobytes(), members.period) for symbol, members in self.sets.items())
+        return frozenset(sets), frozenset((left - right, sign) for left, sign, right in self.relations)
+
     def allow(self, relation: Relation) -> None:
         """Adds an alternative."""
         if len(symbols := symbols_in([relation])) == 1:

@@ -13,6 +13,23 @@ from .periodic import MAX_TRIED
 _CLOSE = 2**10  # how far the search looks first
 
 
+def example_sizes(clauses: Sequence[Clause], symbols: Sequence[Symbol]) -> dict[Symbol, int] | None:
+    """Sizes that work, as near as may be to a batch of one, images of 224 x 224 and sequences of 128."""
+    return nearest_sizes(clauses, {symbol: within(symbol, _usual_size(symbol)) for symbol in symbols})
+
+
+def within(symbol: Symbol, size: int) -> int:
+    return min(max(size, symbol.low), symbol.high)
+
+
+def _usual_size(symbol: Symbol) -> int:
+    assert isinstance(symbol.origin, tuple)
+    tensor, axis = symbol.origin
+    if axis == 0 and tensor.rank > 1:
+        return 1
+    return 224 if tensor.rank == 4 and sum(not isinstance(dim, int) for dim in tensor.shape[1:]) > 1 else 128
+
+
 def nearest_sizes(
     clauses: Sequence[Clause], wanted: Mapping[Symbol, int], kept: Collection[Symbol] = ()
 ) -> dict[Symbol, int] | None:

@@ -18,8 +18,8 @@ from .wording import word
 _MAX_PIECES = 16  # clauses that one demand may fall into
 
 
-def state_constraints(scope: Scope) -> list[Clause]:
-    """The constraints on the input sizes. Their symbols are namesakes of the scope's. An error if no size works."""
+def state_constraints(scope: Scope) -> tuple[list[Clause], list[Symbol]]:
+    """The constraints on the input sizes, and the inputs' symbols: namesakes of the scope's. An error if none works."""
     # The model's scope takes every demand for granted, so it would prove each of them.
     plain = Scope()
     for symbol in scope.symbols.values():
@@ -29,7 +29,7 @@ def state_constraints(scope: Scope) -> list[Clause]:
     with plain.branch():
         clauses = sizes.absorb(_copied(scope, plain))
         clauses = without_implied(clauses, sizes.allowed, plain)
-    return word(sizes.demands, clauses, sizes.declared, sizes.allowed)
+    return word(sizes.demands, clauses, sizes.declared, sizes.allowed), list(plain.symbols.values())
 
 
 def _copied(scope: Scope, plain: Scope) -> list[Clause]:

@@ -1,12 +1,16 @@
 """A set of sizes as a person would write it: bounds, a remainder, and the exceptions to those."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ...graph import Array
-from .periodic import SizeSet
+from ...symbolic import Symbol
+from .clause import Clause
+from .periodic import Irregular, SizeSet
 
 
 class Phrase(NamedTuple):
@@ -14,6 +18,45 @@ class Phrase(NamedTuple):
 
     comparisons: tuple[str, ...]
     sizes: SizeSet
+
+
+def word(
+    demands: list[Clause], others: list[Clause], declared: Mapping[Symbol, SizeSet], allowed: Mapping[Symbol, SizeSet]
+) -> list[Clause]:
+    """Clauses with their text: first what `demands` allow each symbol, then the `others`."""
+    by_symbol: dict[Symbol, list[Clause]] = {}
+    for demand in demands:
+        by_symbol.setdefault(demand.symbols[0], []).append(demand)
+    worded = []
+    for symbol in sorted(by_symbol, key=lambda symbol: symbol.serial):
+        with suppress(Irregular):
+            for phrase in phrases(symbol.name, allowed[symbol], declared[symbol]):
+                nodes = _strictest(by_symbol[symbol], symbol, phrase, allowed[symbol]).nodes
+                worded.append(Clause({symbol: phrase.sizes}, [], nodes, " or ".join(phrase.comparisons)))
+    for clause in others:
+        with suppress(Irregular):
+            ways = [_all_of(phrases(symbol.name, sizes, allowed[symbol])) for symbol, sizes in clause.sets.items()]
+            worded.append(replace(clause, text=" or ".join([*map(str, clause.relations), *ways])))
+    return worded
+
+
+def _strictest(demands: list[Clause], symbol: Symbol, phrase: Phrase, allowed: SizeSet) -> Clause:
+    """The demand that rules out most of the sizes that `phrase` does, counting those near the allowed ones first."""
+    sizes = np.arange(len(allowed.table) + 2 * allowed.period)
+    ruled_out = sizes[~phrase.sizes.has(sizes)]
+    # A bound is owed to the demand that sets it, and not to one that thins out all sizes.
+    edge = ruled_out[ruled_out < allowed.least][-1:]
+    return max(
+        reversed(demands) if phrase.sizes.period > 1 else demands,
+        key=lambda demand: [int(np.count_nonzero(~demand.sets[symbol].has(part))) for part in (ruled_out, edge)],
+    )
+
+
+def _all_of(found: list[Phrase]) -> str:
+    texts = [" or ".join(phrase.comparisons) for phrase in found]
+    if len(texts) == 1:
+        return texts[0]
+    return f"({' and '.join(f'({text})' if ' or ' in text else text for text in texts)})"
 
 
 def phrases(name: str, members: SizeSet, given: SizeSet) -> list[Phrase]:

@@ -105,7 +105,9 @@ def expand_group_query_attention(node: Node, new: Builder) -> Replacement:
     own = new.Add(new.Where(new.Equal(length, total), 0, new.Sub(used, length)), positions(new, queries, 2))
     if node.get("do_rotary"):
         is_interleaved, places = node.get("rotary_interleaved", 0), node.input(9) or own
-        queries, keys = (_rotated(node, new, x, node.input(7), node.input(8), places, is_interleaved) for x in (queries, keys))
+        queries, keys = (
+            _rotated(node, new, x, node.input(7), node.input(8), places, is_interleaved) for x in (queries, keys)
+        )
     present = [_cached(new, node.input(port), x, own, total) for port, x in ((3, keys), (4, values))]
     keys, values = (
         new.Gather(x, [head * counts[1] // counts[0] for head in range(counts[0])], axis=1) for x in present

@@ -1,0 +1,52 @@
+"""From the arguments of the API's functions to a conversion."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import IO, Any, TypeAlias
+
+from google.protobuf.message import EncodeError
+from onnx import ModelProto
+
+from ..cli.classic import FOREIGN_FLAGS, RETIRED_FLAGS
+from ..cli.flags import FLAGS
+from ..cli.request import make_options
+from ..errors import Error
+from ..front.source import Source
+from ..hints import did_you_mean
+from ..options import Options
+from ..pipeline import Conversion
+
+Model: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | ModelProto
+
+_KEYWORDS = [name for name, flag in FLAGS.items() if flag.is_keyword]
+
+
+def begin(model: Model, flags: Mapping[str, Any]) -> Conversion:
+    for name in flags:
+        if name not in (*_KEYWORDS, *RETIRED_FLAGS, *FOREIGN_FLAGS):
+            instead = "It is for the command line; see Result.save and Result.report." if name in FLAGS else ""
+            raise Error(f"Unrecognized argument: {name}", hint=instead or did_you_mean(name, _KEYWORDS))
+    given = {name: value for name, value in flags.items() if value is not None}
+    options = make_options(given if "data_type" in given else {"compress_to_fp16": False, **given})
+    source = read_source(model)
+    return Conversion(source, replace(options, input_model=source.path, is_reported=True))
+
+
+def read_source(model: Model) -> Source:
+    if isinstance(model, str | os.PathLike):
+        return Source.read(FLAGS["input_model"].read(model).absolute())
+    content: object = model
+    if isinstance(model, ModelProto):
+        try:
+            content = model.SerializeToString()
+        except (EncodeError, ValueError):
+            raise Error("the model is over 2 GB", hint="Save it with external data, and give its path.") from None
+    elif hasattr(model, "read"):
+        try:
+            content = model.read()
+        except (OSError, ValueError) as error:
+            raise Error(f"cannot read the model: {error}", hint="Open the file with 'rb'.") from None
+    if not isinstance(content, bytes | bytearray | memoryview):
+        raise Error(f"a model is a path, bytes, a binary file or a ModelProto, not {type(content).__name__}")
+    return Source.from_bytes(bytes(content), Options.input_model)

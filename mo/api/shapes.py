@@ -1,0 +1,71 @@
+"""`infer_shapes` and its result."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..collector import paused_collector
+from ..errors import Error
+from ..graph import DType, Tensor, dtypes
+from ..report.constraints import state_constraints
+from ..symbolic import Expr, evaluate
+from .request import Model, begin
+
+
+class Formula:
+    """A size that depends on symbols. `str()` gives it as a Python expression, to which it also compares equal."""
+
+    def __init__(self, expr: Expr) -> None:
+        self._expr = expr
+        self._text = str(expr)
+
+    @property
+    def symbols(self) -> frozenset[str]:
+        return frozenset(symbol.name for symbol in self._expr.symbols)
+
+    def evaluate(self, sizes: Mapping[str, int]) -> int:
+        if missing := sorted(self.symbols - sizes.keys()):
+            raise Error(f"{self} needs a size for {', '.join(missing)}")
+        try:
+            return int(evaluate(self._expr, {symbol: int(sizes[symbol.name]) for symbol in self._expr.symbols}))
+        except ZeroDivisionError:
+            raise Error(f"{self} divides by zero at these sizes") from None
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Formula | str) and self._text == str(other)
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def __repr__(self) -> str:
+        return self._text
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    dtype: DType | None  # None where it is not known, and for a sequence, an optional or a map
+    shape: tuple[int | Formula, ...] | None  # None where the rank is not known
+
+
+@dataclass(frozen=True)
+class Shapes:
+    tensors: Mapping[str, TensorInfo]  # of the source's main graph, by name
+    constraints: tuple[str, ...]  # Python expressions that hold at all input sizes at which the model runs
+
+
+def infer_shapes(input_model: Model, **flags: Any) -> Shapes:
+    """The type and the shape of each tensor of an ONNX model. Keywords are those of `convert_model`."""
+    with paused_collector():
+        graph = begin(input_model, flags).analysed
+        clauses, _ = state_constraints(graph.context.scope)
+        tensors = {name: _info(tensor) for name, tensor in graph.source_tensors.items()}
+    return Shapes(tensors, tuple(clause.text for clause in clauses))
+
+
+def _info(tensor: Tensor) -> TensorInfo:
+    sizes = tuple(dim if isinstance(dim, int) else Formula(dim) for dim in tensor.known_shape or ())
+    return TensorInfo(
+        None if tensor.dtype == dtypes.UNDEFINED else tensor.dtype, None if tensor.known_shape is None else sizes
+    )

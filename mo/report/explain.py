@@ -1,0 +1,119 @@
+"""--explain: how each size of a tensor came about."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+
+from ..errors import Error
+from ..graph import Graph, Node, Tensor
+from ..hints import did_you_mean
+from ..symbolic import Dim, Expr, Real, Symbol, default_of, simplify, symbols_of
+
+_ENDS = 4  # steps shown at either end of a long chain
+
+
+def explain(graph: Graph, name: str) -> Iterator[str]:
+    tensor = _find(graph, name)
+    yield str(tensor)
+    if tensor.container is not None:
+        yield "  It is a sequence or an optional, which has no shape of its own."
+    elif tensor.known_shape is None:
+        yield f"  Its rank is open: {_why_no_rank(tensor)}."
+    traced = tensor
+    if any(isinstance(dim, int) for dim in tensor.known_shape or ()):
+        with suppress(Error):  # a number does not show what it came from, but a symbol with that default does
+            traced = _find(graph.context.analyse(replace(graph.context.options, opens_static_sizes=True)), name)
+    for axis, dim in enumerate(tensor.known_shape or ()):
+        yield f"  axis {axis} = {dim}"
+        is_traced = isinstance(dim, int) and traced.known_shape is not None and default_of(traced.shape[axis]) == dim
+        yield from (f"    {line}" for line in _account(traced if is_traced else tensor, axis))
+
+
+def _find(graph: Graph, name: str) -> Tensor:
+    tensors = {
+        key: tensor for body in reversed(list(graph.with_bodies())) for key, tensor in body.source_tensors.items()
+    }
+    if name not in tensors:
+        hint = did_you_mean(name, tensors) or "--report - lists the tensors."
+        raise Error(f"--explain: the model has no tensor '{name}'", hint=hint)
+    return tensors[name]
+
+
+def _account(tensor: Tensor, axis: int) -> Iterator[str]:
+    dim = simplify(tensor.shape[axis])
+    if isinstance(dim, int):
+        yield _fixed_by(tensor, axis)
+    for symbol in sorted(symbols_of(dim), key=lambda symbol: symbol.serial):
+        steps = _chain(tensor, dim, symbol)
+        if len(steps) > 2 * _ENDS + 1:
+            steps[_ENDS:-_ENDS] = [f"... {len(steps) - 2 * _ENDS} more steps"]
+        yield f"{_shown(symbol.expr)} {_origin(symbol)}"
+        yield from (f"  -> {step}" for step in steps)
+
+
+def _chain(tensor: Tensor, dim: Dim, symbol: Symbol) -> list[str]:
+    """The nodes that change the formula on its way from where `symbol` arises, first to last."""
+    steps = []
+    while (node := tensor.producer) is not None and node is not symbol.origin:
+        carriers = [(source, size) for source in node.inputs for size in _sizes_in(source, symbol)]
+        if not carriers:
+            break
+        # The same formula if there is one, and else the one that has come furthest.
+        tensor, earlier = max(carriers, key=lambda pair: (pair[1] is dim, pair[1].size))
+        if earlier is not dim:
+            steps.append(f"{_shown(dim)} at {node}")
+        dim = earlier
+    return steps[::-1]
+
+
+def _sizes_in(tensor: Tensor, symbol: Symbol) -> Iterator[Expr]:
+    """The formulas in `symbol` among a tensor's values and sizes."""
+    values = () if tensor.symbolic is None else tensor.symbolic.flat
+    items = (tensor.container.items or ()) if tensor.container else ()
+    for item in (*values, *(dim for holder in (tensor, *items) for dim in holder.known_shape or ())):
+        size = item.top // item.bottom if isinstance(item, Real) else item
+        if isinstance(size, Expr) and isinstance(size := simplify(size), Expr) and symbol in size.symbols:
+            yield size
+
+
+def _shown(dim: Dim) -> Dim:
+    return dim if (size := default_of(dim)) is None else size
+
+
+def _origin(symbol: Symbol) -> str:
+    if isinstance(symbol.origin, tuple):
+        return f"is axis {symbol.origin[1]} of the input '{symbol.origin[0].name}'"
+    if not isinstance(node := symbol.origin, Node):
+        return "is a size within an input that is a sequence or an optional"
+    if node.op not in node.graph.context.operators:
+        return f"comes from {node}, an unknown operator"
+    return f"comes from {node}, and only a run can tell it"
+
+
+def _fixed_by(tensor: Tensor, axis: int) -> str:
+    size, rank = simplify(tensor.shape[axis]), tensor.rank
+
+    def has_it(source: Tensor) -> bool:
+        shape = source.known_shape or ()
+        return source.data is None and len(shape) == rank and simplify(shape[axis]) == size
+
+    first = _earliest(tensor, has_it)
+    if first.producer is not None:
+        return f"is set by {first.producer}"
+    return f"is fixed at the {'constant' if first.is_constant else 'input'} '{first.name}'"
+
+
+def _why_no_rank(tensor: Tensor) -> str:
+    first = _earliest(tensor, lambda source: source.known_shape is None)
+    if (node := first.producer) is None:
+        return f"'{first.name}' comes with no shape"
+    is_known = node.op in node.graph.context.operators
+    return f"at {node}, it depends on the run" if is_known else f"{node} is an unknown operator"
+
+
+def _earliest(tensor: Tensor, is_alike: Callable[[Tensor], bool]) -> Tensor:
+    while tensor.producer is not None and (sources := [x for x in tensor.producer.inputs if x and is_alike(x)]):
+        tensor = sources[0]
+    return tensor

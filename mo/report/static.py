@@ -1,0 +1,55 @@
+"""The verdict on static shapes: they are, they can be made so, or something keeps them from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from ..errors import Error
+from ..graph import Graph, Node, Tensor
+from ..symbolic import Symbol, symbols_of
+from .fields import Report, node_fields
+
+
+def judge_static(graph: Graph, example: Mapping[str, int] | None) -> Report:
+    context = graph.context
+    causes = _causes(graph)
+    if causes and example:
+        # A size that has no formula, such as a rounded one, may still follow from the input sizes.
+        with suppress(Error):
+            causes = _causes(context.analyse(replace(context.options, dims=_all_sizes(graph, example))))
+    names = [name for name, symbol in context.scope.symbols.items() if symbol.is_input]
+    flag = f"--dim {','.join(f'{name}={size}' for name, size in example.items())}" if example else None
+    verdict = "never" if causes else "fixable" if names else "static"
+    return {"verdict": verdict, "symbols": names, "flag": flag, "causes": causes}
+
+
+def _all_sizes(graph: Graph, example: Mapping[str, int]) -> dict[str, int | range]:
+    """A range that the user gave goes by the model's name for the size, which may not be the symbol's."""
+    fixed = {name: size for name, size in graph.context.options.dims.items() if isinstance(size, int)}
+    return {**fixed, **example}
+
+
+def open_symbols(graph: Graph) -> list[Symbol]:
+    """Those in the shapes of the source's tensors that are no input size."""
+    shapes = {tensor.known_shape for body in graph.with_bodies() for tensor in body.source_tensors.values()}
+    found = {symbol for shape in shapes for dim in shape or () for symbol in symbols_of(dim) if not symbol.is_input}
+    return sorted(found, key=lambda symbol: symbol.serial)
+
+
+def _causes(graph: Graph) -> list[Report]:
+    origins = {symbol.origin: "data" for symbol in open_symbols(graph) if isinstance(symbol.origin, Node)}
+    for body in graph.with_bodies():
+        for node in body.nodes:
+            if any(_lacks_rank(node.outputs)) and not any(_lacks_rank(node.inputs)):
+                origins[node] = "rank"
+    operators = graph.context.operators
+    return [
+        *({"input": tensor.name, "cause": "rank"} for tensor in graph.inputs if tensor.known_shape is None),
+        *({**node_fields(node), "cause": why if node.op in operators else "operator"} for node, why in origins.items()),
+    ]
+
+
+def _lacks_rank(tensors: list[Tensor]) -> Iterator[bool]:
+    return (t.known_shape is None and t.container is None and not t.omitted for t in tensors if t)

@@ -1,0 +1,72 @@
+"""How far two results lie apart, and how far they may."""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..graph import Graph, Node, Tensor, dtypes
+from ..options import Format
+
+_FP32, _FP16, _QUANTISED = 1e-3, 2e-2, 5e-2
+_QUANTISED_OPERATORS = ("Quantize", "Dequantize", "QLinear", "Integer", "NBits")
+_SMALLEST_SCALE = 1e-3  # an output that is all but zero holds only rounding errors
+
+
+class Difference(NamedTuple):
+    relative: float  # to the largest expected magnitude; for integers and text, the share of elements that differ
+    text: str
+    is_alike: bool = True  # in type and shape
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def difference(actual: Any, expected: Any) -> Difference:
+    if isinstance(expected, dict) and isinstance(actual, dict) and actual.keys() == expected.keys():
+        return difference(np.array([actual[key] for key in expected]), np.array(list(expected.values())))
+    if isinstance(expected, list) and isinstance(actual, list) and len(actual) == len(expected):
+        return max(map(difference, actual, expected), default=Difference(0, "both empty"))
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    actual = actual.astype(object) if actual.dtype.kind == "U" else actual
+    if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+        return Difference(inf, f"{actual.dtype}{list(actual.shape)}, not {expected.dtype}{list(expected.shape)}", False)
+    if expected.dtype.kind != "f":
+        count = int(np.count_nonzero(actual != expected))
+        return Difference(count / max(expected.size, 1), f"{count} of {expected.size} elements differ")
+    is_finite = np.isfinite(expected)
+    if (
+        not np.array_equal(actual[~is_finite], expected[~is_finite], equal_nan=True)
+        or np.isnan(actual[is_finite]).any()
+    ):
+        return Difference(inf, "NaN or infinity in other places")
+    wanted = expected[is_finite].astype(np.float64)
+    gap = float(np.abs(actual[is_finite] - wanted).max(initial=0))
+    relative = gap / float(np.abs(wanted).max(initial=_SMALLEST_SCALE))
+    return Difference(relative, f"largest difference {gap:.2g} ({relative:.2g} of the largest value)")
+
+
+def tolerance(graph: Graph, format: Format) -> float:
+    nodes = [node for body in graph.with_bodies() for node in body.nodes]
+    if format == "ir" and any(word in node.op for node in nodes for word in _QUANTISED_OPERATORS):
+        return _QUANTISED  # integer kernels round at other places
+    types = {tensor.dtype for node in nodes for tensor in node.outputs}
+    is_narrow = any(dtypes.is_float(dtype) and dtype.itemsize < 4 for dtype in types)
+    return _FP16 if is_narrow or (format == "ir" and graph.context.options.compress_to_fp16) else _FP32
+
+
+def random_outputs(graph: Graph) -> set[str]:
+    random: set[Tensor] = set()
+    for node in graph.ordered():
+        if _draws_numbers(node) or not random.isdisjoint(node.inputs):
+            random.update(node.outputs)
+    return {name for name, tensor in zip(graph.output_names, graph.outputs) if tensor in random}
+
+
+def _draws_numbers(node: Node) -> bool:
+    if node.bodies:
+        return any(_draws_numbers(inner) for body in node.bodies.values() for inner in body.nodes)
+    operators = node.graph.context.operators
+    return node.op in operators and operators[node.op].is_random(node)

@@ -1,0 +1,102 @@
+"""Inputs to verify on: the user's, or seeded ones at sizes that meet the constraints."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from zipfile import BadZipFile
+
+import numpy as np
+
+from ..errors import Error
+from ..graph import Array, Graph, Tensor, dtypes
+from ..report.constraints import example_sizes, nearest_sizes, state_constraints, within
+from ..symbolic import Dim, evaluate, symbols_of
+from .reference import Reference
+from .runners import Feed
+
+_MOVERS = ("Cast", "Concat", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
+_USE_REAL_ONES = "--verify_inputs FILE.npz gives real ones."
+
+
+def stored_feed(graph: Graph, path: Path) -> Feed:
+    try:
+        arrays = dict(np.load(path).items())
+    except (AttributeError, BadZipFile, EOFError, ValueError):
+        raise Error(f"--verify_inputs: {path} is no .npz file of plain arrays, as numpy.savez writes") from None
+    except OSError as error:
+        raise Error(f"--verify_inputs: cannot read {path}: {error.strerror}") from None
+    feed = {}
+    for tensor in graph.inputs:
+        array = arrays.get(tensor.name, arrays.get(graph.context.input_aliases.get(tensor.name, "")))
+        if array is None:
+            listed = ", ".join(map(repr, arrays)) or "none"
+            raise Error(f"--verify_inputs: {path} has no array named '{tensor.name}'", hint=f"Its arrays: {listed}.")
+        fits_rank = tensor.known_shape is None or array.ndim == tensor.rank
+        if not fits_rank or not np.can_cast(array.dtype, tensor.dtype, "same_kind"):
+            raise Error(f"--verify_inputs: {array.dtype}{list(array.shape)} does not fit the input {tensor}")
+        feed[tensor.name] = array.astype(tensor.dtype)
+    return feed
+
+
+def made_up_feeds(graph: Graph, reference: Reference) -> Iterator[Iterator[Feed]]:
+    """For each set of sizes, feeds to try in turn: some models need positive numbers."""
+    for tensor in graph.inputs:
+        if tensor.known_shape is None:
+            raise Error(f"cannot make up values for the input '{tensor.name}', which has no shape", hint=_USE_REAL_ONES)
+
+    def feeds(sizes: Mapping[str, int], seed: int) -> Iterator[Feed]:
+        for low in -1, 0:
+            rng = np.random.default_rng(seed)
+            yield {x.name: reference.as_written(x, _values(x, sizes, rng, low, seed)) for x in graph.inputs}
+
+    return (feeds(sizes, seed) for seed, sizes in enumerate(_size_sets(graph)))
+
+
+def _size_sets(graph: Graph) -> list[dict[str, int]]:
+    """The example sizes, and two sets of smaller ones that all differ, so that no two axes can be mixed up."""
+    clauses, symbols = state_constraints(graph.context.scope)
+    found = [example := example_sizes(clauses, symbols)]
+    for batch, share in (2, 3), (3, 6):
+        wanted = {
+            symbol: within(symbol, batch if size == 1 else size // share + 3 * index)
+            for index, (symbol, size) in enumerate((example or {}).items())
+        }
+        found.append(example and nearest_sizes(clauses, wanted))
+    sets = [{symbol.name: size for symbol, size in sizes.items()} for sizes in found if sizes is not None]
+    has_switch = any(tensor.dtype == dtypes.BOOL for tensor in graph.inputs)  # each run sets it another way
+    return [sizes for index, sizes in enumerate(sets) if has_switch or sizes not in sets[:index]]
+
+
+def _values(tensor: Tensor, sizes: Mapping[str, int], rng: np.random.Generator, low: int, run: int) -> Array:
+    def size_of(dim: Dim) -> int:
+        return int(evaluate(dim, {symbol: sizes.get(symbol.name, 1) for symbol in symbols_of(dim)}))
+
+    shape, dtype = tuple(map(size_of, tensor.shape)), tensor.dtype
+    if dtypes.is_float(dtype):
+        return np.asarray(rng.uniform(low, 1, shape)).astype(dtype)
+    if dtype == dtypes.STRING:
+        return np.asarray(rng.integers(0, 10, shape)).astype(str).astype(object)
+    if limits := list(map(size_of, _index_limits(tensor))):
+        return np.asarray(rng.integers(0, max(min(*limits, dtypes.integer_range(dtype)[1]), 1), shape)).astype(dtype)
+    if dtype.kind in "iu" and dtype.itemsize <= 2:  # pixels or samples
+        return np.asarray(rng.integers(*dtypes.integer_range(dtype), shape)).astype(dtype)
+    if dtype == dtypes.BOOL and np.prod(shape) == 1:
+        return np.full(shape, run % 2 == 0)
+    ones = np.ones(shape, dtype)
+    if len(shape) > 1 and shape[-1] > 3:  # most likely a mask, so it gets some padding
+        ones[1:, ..., -2:] = 0
+    return ones
+
+
+def _index_limits(start: Tensor) -> Iterator[Dim]:
+    """The length of each table that the tensor's values index."""
+    tensors = [start] if start.dtype.kind in "iu" else []
+    for tensor in tensors:
+        for node, port in tensor.uses:
+            if node.op in _MOVERS and (port == 0 or node.op == "Concat") and node.output not in tensors:
+                tensors.append(node.output)
+            elif node.op in ("Gather", "GatherElements", "ScatterElements") and port == 1 and node.input(0).known_shape:
+                yield node.input(0).shape[node["axis"]]
+            elif node.op.endswith("EmbedLayerNormalization") and port < 2 and node.input(port + 2).known_shape:
+                yield node.input(port + 2).shape[0]

@@ -116,8 +116,8 @@ def _demand(node: Node, alternatives: Sequence[Relation]) -> bool:
 
 
 def _is_one_only_with(a: Dim, b: Dim) -> bool:
-    """Whether `a == 1` implies `b == 1`, as for `min(n, 512)` and `n`."""
-    return at_least(b, a) and at_least(a, minimum(b, 2))
+    """Whether `a == 1` implies `b == 1`, as for `min(n, 512)` and `n` either way round."""
+    return at_least(a, minimum(b, 2)) if at_least(b, a) else at_least(a, b) and at_least(b, minimum(a, 1))
 
 
 def _complexity(dim: Dim) -> tuple[bool, int]:

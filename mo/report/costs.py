@@ -35,6 +35,7 @@ def describe_costs(graph: Graph, example: Mapping[str, int] | None) -> Report:
         names = {"inputs": [tensor.name for tensor in inputs], "outputs": [tensor.name for tensor in outputs]}
         nodes.append({"name": node.label, "op": node.op, **names, **spelt(cost)})
 
+    @cache
     def at_example(dim: Dim | None) -> int | None:
         if dim is None or not all(symbol.name in (example or ()) for symbol in symbols_of(dim)):
             return None
@@ -47,9 +48,8 @@ def describe_costs(graph: Graph, example: Mapping[str, int] | None) -> Report:
 
     everything = [cost for costs in by_operator.values() for cost in costs]
     peaks = peak_candidates(graph, meter.ports, meter.activation_bytes)
-    values = {node: at_example(size) for node, size in peaks.items()}
-    highest = None if None in values.values() else max(values, key=lambda node: values[node] or 0, default=None)
     terms = [formula(size) for size in peaks.values()]
+    highest = peak_candidates(graph, meter.ports, lambda tensor: at_example(meter.activation_bytes(tensor)))
     return {
         "nodes": nodes,
         "costs": {
@@ -57,7 +57,7 @@ def describe_costs(graph: Graph, example: Mapping[str, int] | None) -> Report:
             "by_operator": {op: summed(costs) for op, costs in sorted(by_operator.items())},
             "peak": {
                 "bytes": f"max({', '.join(map(str, terms))})" if len(terms) > 1 else next(iter(terms), None),
-                "at_example": highest and {"bytes": values[highest], **node_fields(highest)},
+                "at_example": next(({"bytes": size, **node_fields(node)} for node, size in highest.items()), None),
             },
             "uncounted_nodes": sum(None in cost for cost in everything),
         },

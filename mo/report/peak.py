@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from math import prod
 from typing import TypeAlias
 
 from ..graph import Graph, Node, Tensor
 from ..symbolic import Dim, Scope
+from ..symbolic.division import without
 from ..symbolic.expr import Monomial, Polynomial, from_polynomial, polynomial
 
 Ports: TypeAlias = Mapping[Node, tuple[Sequence[Tensor], Sequence[Tensor]]]
@@ -22,9 +24,13 @@ def peak_candidates(graph: Graph, ports: Ports, size_of: Callable[[Tensor], Dim 
     scope = graph.context.scope
     covers = _comparison(scope)
     found: dict[Node, Polynomial] = {}
+    seen = set()  # the layers of a model repeat
     for node, live in _live_bytes(graph, ports, size_of):
+        if (key := frozenset(live.items())) in seen:
+            continue
+        seen.add(key)
         if not any(covers(other, live) for other in found.values()):
-            found = {key: other for key, other in found.items() if not covers(live, other)} | {node: dict(live)}
+            found = {at: other for at, other in found.items() if not covers(live, other)} | {node: dict(live)}
         if len(found) > _MAX_CANDIDATES or len(live) > _MAX_TERMS:
             return {}
     return {node: from_polynomial(scope, live) for node, live in found.items()}
@@ -58,17 +64,27 @@ def _live_bytes(
 
 
 def _comparison(scope: Scope) -> Callable[[Polynomial, Polynomial], bool]:
-    """A quick proof that one sum is at least the other: term by term."""
+    """A quick proof that one sum is at least another: each term that it lacks, a larger term makes up for."""
 
     @cache
-    def is_never_negative(monomial: Monomial) -> bool:
-        return all(scope.prover.interval(scope.atoms[serial])[0] >= 0 for serial in monomial)
+    def least(monomial: Monomial) -> int:
+        lows = [scope.prover.interval(scope.atoms[serial])[0] for serial in monomial]
+        return -1 if min(lows, default=0) < 0 else prod(lows)
+
+    @cache
+    def worth(large: Monomial, small: Monomial) -> int:
+        """How many times `small` fits into `large` at least."""
+        rest = without(large, small)
+        return least(rest) if len(rest) == len(large) - len(small) else 0
 
     def covers(a: Polynomial, b: Polynomial) -> bool:
-        for monomial in (*b, *a):
-            gap = a.get(monomial, 0) - b.get(monomial, 0)
-            if gap < 0 or (gap and not is_never_negative(monomial)):
+        gaps = {monomial: gap for monomial in a | b if (gap := a.get(monomial, 0) - b.get(monomial, 0))}
+        spare = {monomial: gap for monomial, gap in gaps.items() if gap > 0}
+        for small in sorted(gaps.keys() - spare.keys(), key=len, reverse=True):
+            large = next((m for m in spare if spare[m] * worth(m, small) >= -gaps[small]), None)
+            if large is None:
                 return False
-        return True
+            spare[large] += gaps[small] // worth(large, small)
+        return all(least(monomial) >= 0 for monomial in gaps)
 
     return covers

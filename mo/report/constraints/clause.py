@@ -65,3 +65,11 @@ def symbols_in(relations: Iterable[Relation], others: Iterable[Symbol] = ()) -> 
 def _is_same(a: Relation, b: Relation) -> bool:
     gap = a.left - a.right
     return a.sign == b.sign and (gap == b.left - b.right or (a.sign == "==" and gap == b.right - b.left))
+
+
+def distinct(clauses: Iterable[Clause]) -> list[Clause]:
+    """The first of those that are spelt alike."""
+    found: dict[object, Clause] = {}
+    for clause in clauses:
+        found.setdefault(clause.key, clause)
+    return list(found.values())

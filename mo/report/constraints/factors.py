@@ -7,6 +7,7 @@ from math import gcd, prod
 
 from ...symbolic import Dim, Expr, Relation, Symbol, at_least, product, symbols_of
 from ...symbolic.expr import Monomial, Polynomial, from_polynomial, polynomial
+from .choices import open_choice
 from .periodic import Irregular, SizeSet, Tail, growth, settle
 
 
@@ -16,11 +17,15 @@ def take_apart(relation: Relation) -> list[list[Relation]]:
     gap = left - right
     if len(symbols_of(gap)) < 2:
         return [[relation]]
+    if opened := open_choice(relation):
+        return opened
     if sign == "==":
         with suppress(Irregular):
             if clauses := _factor_by_factor(left, right) or _factor_by_factor(right, left):
                 return clauses
     factors, rest = _separate(gap)
+    if not factors:
+        return [[relation]]
     if sign == ">=" and not all(at_least(factor, 0) for factor in factors.values()):
         return [[relation]]
     return [[Relation(rest, sign, 0), *(Relation(factor, "==", 0) for factor in factors.values())]]

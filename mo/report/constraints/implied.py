@@ -1,21 +1,20 @@
 """Drops each constraint on several sizes that the others are proved to imply."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 
-from ...symbolic import Relation, Scope, Symbol
+from ...symbolic import Expr, Relation, Scope, Symbol, bounds
 from .clause import Clause
 from .periodic import Irregular, SizeSet
 
+_FAR = 2**12  # a bound beyond this is not worth a table
 _MAX_COMPARED = 300  # clauses; the work is their square. Any beyond these stay as they are.
 
 
 def without_implied(clauses: list[Clause], allowed: Mapping[Symbol, SizeSet], scope: Scope) -> list[Clause]:
     """`allowed` and `scope` have what is known of each symbol by itself."""
-    distinct: dict[object, Clause] = {}
-    for clause in clauses:
-        distinct.setdefault(clause.key, clause)
-    kept = list(distinct.values())
+    kept = list(clauses)
     # The longest go first, so that of two that say the same the plainer one stays.
     for clause in sorted(kept[:_MAX_COMPARED], key=_length, reverse=True):
         symbols = set(clause.symbols)
@@ -23,6 +22,24 @@ def without_implied(clauses: list[Clause], allowed: Mapping[Symbol, SizeSet], sc
         if _follows(clause, others, allowed, scope):
             kept.remove(clause)
     return kept
+
+
+def shortened(clause: Clause, allowed: Mapping[Symbol, SizeSet], scope: Scope) -> Clause:
+    """Without the alternatives that are special cases of the others."""
+    for symbol in list(clause.sets):
+        rest = replace(clause, sets={other: sizes for other, sizes in clause.sets.items() if other is not symbol})
+        clause = _unless_lost(Clause({symbol: clause.sets[symbol]}), rest, allowed, scope) or clause
+    for relation in reversed(clause.relations):
+        rest = replace(clause, relations=[other for other in clause.relations if other is not relation])
+        clause = _unless_lost(Clause({}, [relation]), rest, allowed, scope) or clause
+    return clause
+
+
+def _unless_lost(part: Clause, rest: Clause, allowed: Mapping[Symbol, SizeSet], scope: Scope) -> Clause | None:
+    with suppress(Irregular):
+        if (rest.sets or rest.relations) and _implies(part, rest, allowed, scope):
+            return rest
+    return None
 
 
 def _follows(clause: Clause, others: list[Clause], allowed: Mapping[Symbol, SizeSet], scope: Scope) -> bool:
@@ -34,16 +51,18 @@ def _follows(clause: Clause, others: list[Clause], allowed: Mapping[Symbol, Size
             return True
         for other in others:
             with suppress(Irregular):
-                if other not in facts and _implies(other, clause, allowed, scope):
+                if (
+                    other not in facts
+                    and set(other.symbols) >= set(clause.symbols)
+                    and _implies(other, clause, allowed, scope)
+                ):
                     return True
     return False
 
 
 def _implies(given: Clause, clause: Clause, allowed: Mapping[Symbol, SizeSet], scope: Scope) -> bool:
     """Whether `clause` holds under each alternative of `given`."""
-    if not set(clause.symbols) <= set(given.symbols):
-        return False
-    cases = [[relation] for relation in given.relations]
+    cases = [[relation] for relation in given.relations if relation not in clause.relations]
     for symbol, members in given.sets.items():
         members &= allowed[symbol]
         if symbol not in clause.sets or not members <= clause.sets[symbol]:
@@ -54,8 +73,20 @@ def _implies(given: Clause, clause: Clause, allowed: Mapping[Symbol, SizeSet], s
 
 def _holds_under(case: list[Relation], clause: Clause, scope: Scope) -> bool:
     with scope.branch():
-        is_possible = all(scope.demand(relation) for relation in case)
-        return not is_possible or any(relation.is_proved() for relation in clause.relations)
+        if not all(scope.demand(relation) for given in case for relation in (*_bounds_from(given), given)):
+            return True
+        for symbol, members in clause.sets.items():
+            low, high = bounds(symbol.expr)
+            if SizeSet.between(min(low, _FAR), high if high < _FAR else None) <= members:
+                return True
+        return any(relation.is_proved() for relation in clause.relations)
+
+
+def _bounds_from(relation: Relation) -> Iterator[Relation]:
+    """`a >= b + c` puts `a` above the least that `b + c` can be."""
+    gap = relation.left - relation.right
+    for atom, factor in gap.linear_atoms() if isinstance(gap, Expr) and len(gap.terms) > 1 else ():
+        yield Relation(factor * atom.expr, ">=", bounds(factor * atom.expr - gap)[0])
 
 
 def _length(clause: Clause) -> int:

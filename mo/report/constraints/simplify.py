@@ -9,12 +9,13 @@ from ...errors import Error
 from ...graph import Node
 from ...symbolic import Atom, Dim, Relation, Scope, Symbol, product, simplify
 from ...symbolic.functions import apply
-from .clause import Clause, symbols_in
+from .clause import Clause, distinct, symbols_in
 from .factors import take_apart
-from .implied import without_implied
+from .implied import shortened, without_implied
 from .periodic import MAX_TRIED, Irregular, SizeSet
 from .wording import word
 
+_MAX_ROUNDS = 8  # each opens one level of a formula
 _MAX_PIECES = 16  # clauses that one demand may fall into
 
 
@@ -75,10 +76,12 @@ class _Sizes:
 
     def absorb(self, clauses: list[Clause]) -> list[Clause]:
         """Takes in every demand on a single symbol, and returns the others."""
-        count = None
-        while count != len(self.demands):
-            count = len(self.demands)
-            clauses = [piece for clause in clauses for piece in self._restated(clause) if not self._narrows(piece)]
+        for _ in range(_MAX_ROUNDS):
+            before = [clause.key for clause in clauses]
+            pieces = (piece for clause in clauses for piece in self._restated(clause) if not self._narrows(piece))
+            count, clauses = len(self.demands), distinct(pieces)
+            if count == len(self.demands) and before == [clause.key for clause in clauses]:
+                break
         return clauses
 
     def _restated(self, clause: Clause) -> Iterator[Clause]:
@@ -102,7 +105,7 @@ class _Sizes:
             if not restated.sets and not restated.relations:
                 names = ", ".join(symbol.name for symbol in clause.symbols)
                 raise Error(f"no size of {names} suits both this node and the others", node=clause.nodes[0])
-            yield restated
+            yield shortened(restated, self.allowed, self.scope)
 
     def _narrows(self, clause: Clause) -> bool:
         if clause.relations or len(clause.sets) > 1:

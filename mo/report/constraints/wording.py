@@ -12,6 +12,8 @@ from ...symbolic import Symbol
 from .clause import Clause
 from .periodic import Irregular, SizeSet
 
+_MAX_TEXT = 400  # characters of a constraint on several sizes. Nobody reads a longer one, so it is left out.
+
 
 class Phrase(NamedTuple):
     """A condition on one symbol: comparisons of which one holds, and the sizes at which one does."""
@@ -37,7 +39,7 @@ def word(
         with suppress(Irregular):
             ways = [_all_of(phrases(symbol.name, sizes, allowed[symbol])) for symbol, sizes in clause.sets.items()]
             worded.append(replace(clause, text=" or ".join([*map(str, clause.relations), *ways])))
-    return worded
+    return [clause for clause in worded if not clause.relations or len(clause.text) <= _MAX_TEXT]
 
 
 def _strictest(demands: list[Clause], symbol: Symbol, phrase: Phrase, allowed: SizeSet) -> Clause:

@@ -46,7 +46,7 @@ class Extensions:
         if rules := rules_in(*modules):
             # Before the built-in ones, so that they meet the model as it was exported.
             own = rewrite_pass("extension_rules", "Applies the rules of --extensions.", rules)
-            self.own_passes.append(own.placed("middle", before="simplify"))
+            self.own_passes.append(own.placed("middle", before="decompose_for_ir"))
         if any("__classic__" in vars(module) for module in modules):
             self.own_passes += importlib.import_module("mo.classic").passes_of(modules, self.warnings)
 

@@ -3,7 +3,9 @@
 import contextlib
 import io
 import json
+import runpy
 import tempfile
+import textwrap
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,9 +24,14 @@ from mo.runtimes import import_onnxruntime, import_openvino
 _SCRATCH = tempfile.TemporaryDirectory(prefix="mo-tests-")
 
 
+EXAMPLES = Path(__file__).parent.parent / "examples"
+
+
 def model(text, opset=18, **weights):
     """A model from ONNX's text form, `(float[N,3] x) => (float[] y) { y = Relu(x) }`. Keywords add weights."""
-    header = f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "ai.onnx.ml": 3, "custom": 1]>'
+    header = (
+        f'<ir_version: 10, opset_import: ["": {opset}, "com.microsoft": 1, "ai.onnx.ml": 3, "custom": 1, "example": 1]>'
+    )
     proto = onnx.parser.parse_model(f"{header} test {text}")
     for name, value in weights.items():
         array = np.asarray(value)
@@ -215,3 +222,17 @@ def ops(proto):
 
 def layers(xml):
     return Counter(layer.get("type") for layer in ElementTree.parse(xml).iter("layer"))
+
+
+def example_model():
+    return runpy.run_path(str(EXAMPLES / "build_model.py"))["build"]()
+
+
+def folder(name="my_extensions", **files):
+    """A folder of Python files. In a keyword, `__` stands for a slash."""
+    root = Path(tempfile.mkdtemp(dir=_SCRATCH.name), name)
+    for key, text in files.items():
+        path = root / f"{key.replace('__', '/')}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+    return root

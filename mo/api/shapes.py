@@ -9,7 +9,7 @@ from typing import Any
 from ..collector import paused_collector
 from ..errors import Error
 from ..graph import DType, Tensor, dtypes
-from ..report.constraints import state_constraints
+from ..report.constraints import constrain
 from ..symbolic import Expr, evaluate
 from .request import Model, begin
 
@@ -59,7 +59,7 @@ def infer_shapes(input_model: Model, **flags: Any) -> Shapes:
     """The type and the shape of each tensor of an ONNX model. Keywords are those of `convert_model`."""
     with paused_collector():
         graph = begin(input_model, flags).analysed
-        clauses, _ = state_constraints(graph.context.scope)
+        clauses, _ = constrain(graph)
         tensors = {name: _info(tensor) for name, tensor in graph.source_tensors.items()}
     return Shapes(tensors, tuple(clause.text for clause in clauses))
 

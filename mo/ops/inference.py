@@ -1,7 +1,9 @@
 """The inference driver: runs each operator's `infer`, and handles once what all of them would have to."""
 
+from functools import cache
+
 from ..errors import Error
-from ..graph import Graph, Node, Tensor, Unknown
+from ..graph import Graph, Node, Unknown
 from ..symbolic import Dim, simplify
 from .demands import fresh
 from .reference import evaluate_by_reference
@@ -36,19 +38,17 @@ def infer_node(node: Node) -> None:
         raise Error(f"its inputs or attributes do not fit the operator ({error})", node=node) from error
 
 
-def apply_constraints(graph: Graph) -> None:
+def apply_constraints(graph: Graph, with_values: bool = True) -> None:
     """Restates all facts in the light of the constraints that were found after them."""
+    graph.context.scope.forget_results()
+    restated = cache(lambda shape: tuple(map(simplify, shape)))
     for body in graph.with_bodies():
-        for tensor in body.tensors():
-            _restate(tensor)
-
-
-def _restate(tensor: Tensor) -> None:
-    if tensor.data is None and tensor.known_shape is not None:
-        tensor.known_shape = tuple(map(simplify, tensor.known_shape))
-        if tensor.symbolic is not None and tensor.producer is not None:
-            elements, tensor.symbolic = tensor.symbolic, None
-            set_formulas(tensor, elements)
+        for tensor in (*body.inputs, *body.captures, *(tensor for node in body.nodes for tensor in node.outputs)):
+            if tensor.data is None and tensor.known_shape is not None:
+                tensor.known_shape = restated(tensor.known_shape)
+                if with_values and tensor.symbolic is not None and tensor.producer is not None:
+                    elements, tensor.symbolic = tensor.symbolic, None
+                    set_formulas(tensor, elements)
 
 
 def _has_constant_inputs_only(node: Node) -> bool:

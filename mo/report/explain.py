@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,12 +10,14 @@ from ..errors import Error
 from ..graph import Graph, Node, Tensor
 from ..hints import did_you_mean
 from ..symbolic import Dim, Expr, Real, Symbol, default_of, simplify, symbols_of
+from .constraints import constrain
 
 _ENDS = 4  # steps shown at either end of a long chain
 
 
 def explain(graph: Graph, name: str) -> Iterator[str]:
     tensor = _find(graph, name)
+    constrain(graph)
     yield str(tensor)
     if tensor.container is not None:
         yield "  It is a sequence or an optional, which has no shape of its own."
@@ -93,27 +95,21 @@ def _origin(symbol: Symbol) -> str:
 
 
 def _fixed_by(tensor: Tensor, axis: int) -> str:
-    size, rank = simplify(tensor.shape[axis]), tensor.rank
-
-    def has_it(source: Tensor) -> bool:
-        shape = source.known_shape or ()
-        return source.data is None and len(shape) == rank and simplify(shape[axis]) == size
-
-    first = _earliest(tensor, has_it)
-    if first.producer is not None:
-        return f"is set by {first.producer}"
-    return f"is fixed at the {'constant' if first.is_constant else 'input'} '{first.name}'"
+    size = simplify(tensor.shape[axis])
+    while (node := tensor.producer) is not None:
+        if node.op == "Transpose":
+            axis = node.get("perm", range(tensor.rank)[::-1])[axis]
+        alike = (x for x in node.inputs if x.data is None and len(x.known_shape or ()) == tensor.rank)
+        if (source := next((x for x in alike if simplify(x.shape[axis]) == size), None)) is None:
+            return f"is set by {node}"
+        tensor = source
+    return f"is fixed at the {'constant' if tensor.is_constant else 'input'} '{tensor.name}'"
 
 
 def _why_no_rank(tensor: Tensor) -> str:
-    first = _earliest(tensor, lambda source: source.known_shape is None)
-    if (node := first.producer) is None:
-        return f"'{first.name}' comes with no shape"
-    is_known = node.op in node.graph.context.operators
-    return f"at {node}, it depends on the run" if is_known else f"{node} is an unknown operator"
-
-
-def _earliest(tensor: Tensor, is_alike: Callable[[Tensor], bool]) -> Tensor:
-    while tensor.producer is not None and (sources := [x for x in tensor.producer.inputs if x and is_alike(x)]):
-        tensor = sources[0]
-    return tensor
+    while (node := tensor.producer) is not None:
+        if (source := next((x for x in node.inputs if x and x.known_shape is None), None)) is None:
+            is_known = node.op in node.graph.context.operators
+            return f"at {node}, it depends on the run" if is_known else f"{node} is an unknown operator"
+        tensor = source
+    return f"'{tensor.name}' comes with no shape"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..graph import DType, Graph, Tensor, dtypes
 from ..symbolic import Shape, Symbol
-from .constraints import example_sizes, state_constraints
+from .constraints import constrain, example_sizes
 from .costs import describe_costs
 from .fields import Report, formula, node_fields
 from .operators import count_operators, count_source_operators
@@ -21,7 +21,7 @@ VERSION = 1
 
 def describe_source(graph: Graph) -> Report:
     context, source = graph.context, graph.context.source
-    clauses, inputs = state_constraints(context.scope)
+    clauses, inputs = constrain(graph)
     sizes = example_sizes(clauses, inputs)
     example = None if sizes is None else {symbol.name: size for symbol, size in sizes.items()}
     return {

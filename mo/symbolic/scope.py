@@ -166,9 +166,9 @@ class Scope:
                 self._replacements[atom] = value
                 self.prover.learn(value - low)
                 self.prover.learn(high - value)
-        self._forget_results()
+        self.forget_results()
 
-    def _forget_results(self) -> None:
+    def forget_results(self) -> None:
         self.prover.forget_proofs()
         self._applied.clear()
         self._simplified.clear()
@@ -182,7 +182,7 @@ class Scope:
         finally:
             if len(self._constraints) != len(saved[0]) or self.prover.floors != saved[2]:
                 self._constraints, self._replacements, self.prover.floors = saved
-                self._forget_results()
+                self.forget_results()
 
     @contextmanager
     def probe(self) -> Iterator[list[tuple[Relation, ...]]]:

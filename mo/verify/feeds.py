@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import Error
 from ..graph import Array, Graph, Tensor, dtypes
-from ..report.constraints import example_sizes, nearest_sizes, state_constraints, within
+from ..report.constraints import constrain, example_sizes, nearest_sizes, within
 from ..symbolic import Dim, evaluate, symbols_of
 from .reference import Reference
 from .runners import Feed
@@ -55,7 +55,7 @@ def made_up_feeds(graph: Graph, reference: Reference) -> Iterator[Iterator[Feed]
 
 def _size_sets(graph: Graph) -> list[dict[str, int]]:
     """The example sizes, and two sets of smaller ones that all differ, so that no two axes can be mixed up."""
-    clauses, symbols = state_constraints(graph.context.scope)
+    clauses, symbols = constrain(graph)
     found = [example := example_sizes(clauses, symbols)]
     for batch, share in (2, 3), (3, 6):
         wanted = {

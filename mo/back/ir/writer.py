@@ -101,7 +101,9 @@ class _GraphWriter:
         declared = None if self.graph.is_body or tensor.declared is None else tensor.declared.shape
         if declared is None or len(declared) != tensor.rank:
             return ["?" if (size := self.net.size(dim)) is None else str(size) for dim in tensor.shape]
-        return list(map(_input_size, declared, tensor.shape))
+        limits = self.net.context.size_limits
+        sizes = (limits.get(size) if isinstance(size, str) else size for size in declared)
+        return list(map(_input_size, sizes, tensor.shape))
 
     def _constant(self, tensor: Tensor, reader: str) -> Port:
         name = tensor.name or f"{reader}/Const_{self.count}"
@@ -192,7 +194,7 @@ class _GraphWriter:
             xml.write(f"<back_edges>\n{''.join(edges)}</back_edges>\n")
 
 
-def _input_size(declared: int | str | range | None, known: Dim) -> str:
+def _input_size(declared: int | range | None, known: Dim) -> str:
     """The size as declared, unless the graph allows only one."""
     if isinstance(known, int) or isinstance(declared, int):
         return str(known if isinstance(known, int) else declared)

@@ -114,7 +114,8 @@ byId("measure").addEventListener("input", drawBars);
 byId("search").addEventListener("input", listTensors);
 byId("with-constants").addEventListener("input", listTensors);
 byId("viewport").addEventListener("scroll", drawRows);
-if (report.costs.total.macs === 0) byId("measure").value = "activation_bytes";
+// One bar makes no chart.
+if (Object.values(report.costs.by_operator).filter((cost) => cost.macs).length < 2) byId("measure").value = "activation_bytes";
 drawSizeFields();
 drawRemarks();
 update();

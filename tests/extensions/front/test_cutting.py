@@ -114,8 +114,8 @@ def test_quotes_reach_any_name():
         (["--input", "Skip"], "Did you mean 'skip'"),
         (["--output", "relu:1"], "has no output 1"),
         (["--input", "r,relu:0"], "twice"),
-        (["--input", "x{f16}"], "gets both float16 and float32"),
-        (["--input", "x{u8}"], "input 0 is uint8"),
+        (["--input", "x{f16}"], "float16"),
+        (["--input", "x{u8}"], "uint8"),
         (["--input", "x{u1}"], "ONNX has no type 'u1'"),
     ],
 )

@@ -1,0 +1,75 @@
+from itertools import product
+
+import pytest
+
+from support import evaluate, example_model, feed, model, onnxruntime, refusal, report, weight
+
+POOLED = "p = MaxPool<kernel_shape=[2], strides=[2]>(x) u = Resize(p, , twice)"
+CASES = [
+    ("float[N] a, float[M] b", "c = Concat<axis=0>(a, a) y = MatMul(c, b)", ["M == 2 * N"]),
+    ("float[N] a, float[M] b", "y = Add(a, b)", ["N == M or N == 1 or M == 1"]),
+    ("float[N] a", "y, z, w = Split<num_outputs=3>(a) s = Concat<axis=0>(y, z) t = MatMul(y, w)", None),
+    ("float[N] a", "y = Reshape(a, by_four)", ["N % 4 == 0"]),
+    ("float[1,1,N] x", "y = Conv(x, kernel)", ["N >= 5"]),
+    ("float[1,1,N] x", f"{POOLED} y = Concat<axis=1>(u, x)", ["N >= 2", "N % 2 == 0"]),
+    ("float[N] a", "n = Size(a) r = Range(zero, n, one) y = Gather(table, r)", ["N <= 7"]),
+    ("float[N] a", "n = Shape(a) t = Slice(table, start, n) y = Add(a, t)", ["N <= 7"]),
+    (
+        "float[P] past, float[S] new, float[M] mask",
+        "c = Concat<axis=0>(past, new) y = MatMul(c, mask) again = MatMul(mask, c)",
+        ["M == P + S"],
+    ),
+    ("float[N] a, float[M] b", "n = Shape(a) t = Slice(b, start, n) y = MatMul(a, t)", ["M >= N"]),
+    ("float[N,M] a", "s = Shape(a) h = Div(s, two) t = Concat<axis=0>(h, four) y = Reshape<allowzero=1>(a, t)", None),
+]
+WEIGHTS = {"by_four": [-1, 4], "kernel": weight(1, 1, 5), "twice": [1.0, 1, 2], "table": weight(7), "start": [0]}
+
+
+@pytest.mark.parametrize(("inputs", "nodes", "expected"), CASES)
+def test_constraints_hold_just_where_the_model_runs(inputs, nodes, expected):
+    proto = model(f"({inputs}) => (float[] y) {{ {nodes} }}", zero=0, one=1, two=2, four=[4], **WEIGHTS)
+    found = report(proto)
+    texts = [item["expr"] for item in found["constraints"]]
+    assert texts == expected if expected else texts
+    run, names = onnxruntime(proto), list(found["symbols"])
+    for numbers in product(range(1, 10 if len(names) < 3 else 6), repeat=len(names)):
+        sizes = dict(zip(names, numbers))
+        try:
+            runs = bool(run(feed(proto, **sizes)))
+        except Exception:
+            runs = False
+        assert runs == all(evaluate(text, sizes) for text in texts), sizes
+    assert all(evaluate(text, found["example_sizes"]) for text in texts)
+
+
+def test_a_unet_has_one_remainder_per_side():
+    found = {item["expr"]: item["op"] for item in report(example_model())["constraints"]}
+    assert found.keys() == {"H >= 8", "H % 8 == 0", "W >= 8", "W % 8 == 0"}
+    assert found["H % 8 == 0"] == "Concat"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--input_shape", "[1,100,64,3]"],
+        ["--input", "image[1,100,64,3]"],
+        ["--dim", "H=100", "--output_format", "onnx"],
+    ],
+)
+def test_sizes_that_break_one_are_refused_with_the_nearest(flags):
+    message = refusal(example_model(), *flags)
+    assert "Concat node 'concat_" in message
+    assert "H % 8 == 0" in message
+    assert "H = 96 or 104" in message
+
+
+def test_a_range_is_refused_only_if_nothing_in_it_works():
+    assert "H >= 8" in refusal(example_model(), "--dim", "H=1..7")
+    assert report(example_model(), "--dim", "H=1..8")["example_sizes"]["H"] == 8
+
+
+def test_a_demand_in_a_branch_is_no_constraint():
+    text = """(float[N] x, bool c) => (float[] y) { y = If(c) <
+        then_branch = a () => (float[] p) { r = Reshape(x, s) p = ReduceSum<keepdims=0>(r) },
+        else_branch = b () => (float[] q) { q = ReduceSum<keepdims=0>(x) }> }"""
+    assert report(model(text, s=[-1, 4]))["constraints"] == []

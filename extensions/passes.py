@@ -3,6 +3,7 @@
 from mo.middle import Pass, rewrite_pass, rules_in
 
 from .back.ir import decompose_for_ir, lower_to_layers
+from .back.ir.int8 import use_int8_kernels
 from .back.opset import restore_opset
 from .front.cutting import cut_model
 from .front.input_sizes import set_input_sizes
@@ -39,7 +40,7 @@ FRONT: list[Pass] = [
 
 _CLEANING = [*rules_in(no_ops, control_flow, arguments), chains.merge_transposes, views.merge_views]
 # Fusions come before the folds, which would take their constants apart.
-_SIMPLIFYING = rules_in(
+_RULES = rules_in(
     no_ops,
     control_flow,
     arguments,
@@ -53,8 +54,11 @@ _SIMPLIFYING = rules_in(
     chains,
     absorbing,
 )
-# Until the layout is settled, such a Transpose may yet cancel with another.
-_BEFORE_LAYOUT = [rule for rule in _SIMPLIFYING if rule is not chains.reshape_instead_of_transposing]
+# Until the layout is settled, a Transpose of axes of size 1 may yet cancel with another.
+_BEFORE_LAYOUT = [
+    x for x in _RULES if x not in (chains.reshape_instead_of_transposing, normalizations.fuse_normalization)
+]
+_AFTER_LAYOUT = [x for x in _RULES if x is not normalizations.fuse_settled_normalization]
 
 MIDDLE: list[Pass] = [
     check_input_types.required(),
@@ -66,7 +70,7 @@ MIDDLE: list[Pass] = [
     rewrite_pass("simplify", "Merges, folds and fuses nodes.", _BEFORE_LAYOUT),
     place_transposes,
     share_subexpressions,
-    rewrite_pass("simplify", "Merges, folds and fuses nodes.", _SIMPLIFYING),
+    rewrite_pass("simplify", "Merges, folds and fuses nodes.", _AFTER_LAYOUT),
     control_flow.hoist_loop_invariants,
     # OpenVINO joins these by itself, and only finds its fused kernels where they are apart.
     rewrite_pass("join_siblings", "Does once what is done side by side.", rules_in(siblings)).only_for("onnx"),
@@ -77,6 +81,7 @@ MIDDLE: list[Pass] = [
 ]
 
 BACK: list[Pass] = [
+    use_int8_kernels.only_for("ir"),
     lower_to_layers.required().only_for("ir"),
     restore_opset.required().only_for("onnx"),
     share_constants.only_for("onnx"),

@@ -1,5 +1,7 @@
 """Bodies that are known to run once or never, and sequences whose items are known one by one."""
 
+import numpy as np
+
 from mo.errors import Error
 from mo.graph import Graph, Node, Tensor, Unknown
 from mo.middle import Builder, Replacement, copy_nodes, graph_pass, inline, rule
@@ -29,7 +31,10 @@ def remove_trivial_loop(node: Node, new: Builder) -> Replacement:
     body, limit, states = node.bodies["body"], node.input(0), node.operands[2:]
     most = limit.tolist()[0] if limit.data is not None else None
     if is_false(node.input(1)) or (most is not None and most <= 0):
-        return None if any(output.uses for output in node.outputs[len(states) :]) else states
+        stacks = node.outputs[len(states) :]
+        if any(stack.uses and stack.static_shape is None for stack in stacks):
+            return None
+        return [*states, *(new.constant(np.zeros(x.static_shape or (), x.dtype)) if x.uses else None for x in stacks)]
     if most != 1 or not is_true(node.input(1)):
         return None
     counters = [new.constant(tensor.array()) for tensor in body.inputs[:2]]

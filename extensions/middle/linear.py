@@ -6,9 +6,11 @@ import numpy as np
 
 from mo.graph import Array, Node, Tensor, Unknown, dtypes
 from mo.middle import Builder, Replacement, rule
+from mo.ops import inverse
 
 from ..ops.normalization import is_training
 from ..ops.pad import pad_amounts
+from ..ops.transpose import permutation
 from .building import rebuilt
 from .matching import VIEWS, constant_last, is_like, is_own_weight, is_plain_constant, is_quantised, number, sole
 
@@ -196,6 +198,20 @@ def move_scale_to_weights(node: Node, new: Builder) -> Replacement:
     if inner is None or factor.data is None or factor.size != 1 or not _takes_scale(inner.input(0)):
         return None
     return rebuilt(new, inner, new.Mul(inner.input(0), affine_of(node).scale.item()))
+
+
+@rule("Add", "Sub", "Mul", "Div")
+def move_through_transpose(node: Node, new: Builder) -> Replacement:
+    """A scale or a shift per channel passes the Transpose behind a convolution, which then takes it in."""
+    x, constant = constant_last(node)
+    turn = sole(x, "Transpose")
+    conv = turn and sole(turn.input(0), "Conv", "ConvTranspose")
+    if turn is None or conv is None or is_quantised(conv) or not is_own_weight(conv, conv.input(1)):
+        return None
+    order = permutation(turn)
+    affine_of(node).along(order.index(1))
+    moved = np.array(constant.array(), ndmin=x.rank).transpose(inverse(order))
+    return new.Transpose(new.call(node.op, *(conv.output if y is x else moved for y in node.inputs)), perm=order)
 
 
 def _takes_scale(tensor: Tensor, steps: int = 6) -> bool:

@@ -174,3 +174,13 @@ def tile_is_expand(node: Node, new: Builder) -> Replacement:
     counts = repeats.tolist() if repeats.symbolic is None else list(repeats.symbolic.flat)
     is_broadcast = all(size == 1 or count == 1 for size, count in zip(x.shape, counts))
     return new.Expand(x, repeats) if is_broadcast and all(at_least(count, 0) for count in counts) else None
+
+
+@rule("LSTM", "GRU", "RNN")
+def remove_zero_states(node: Node, new: Builder) -> Replacement:
+    """A recurrent layer starts from zeros by itself."""
+    zeros = [port for port in (5, 6) if 0 in (number(node.input(port)), uniform_value(node.input(port)))]
+    if not zeros:
+        return None
+    inputs = [None if port in zeros else tensor for port, tensor in enumerate(node.inputs)]
+    return new.node(node.op, *inputs, outputs=len(node.outputs), **node.attrs).outputs

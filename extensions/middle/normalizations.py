@@ -6,7 +6,7 @@ from mo.graph import Node, Tensor, Unknown, dtypes
 from mo.middle import Builder, Replacement, rule
 
 from ..ops.reduce import reduced_axes
-from .matching import constant_last, is_like, is_plain_constant, scalar, sole
+from .matching import constant_last, is_like, is_plain_constant, only_reader, scalar, sole
 from .terms import as_product, squared
 
 Axes = tuple[int, ...]
@@ -31,6 +31,17 @@ def fuse_normalization(node: Node, new: Builder) -> Replacement:
                 result = new.Mul(result, other)
             return result if scale == 1 else new.Mul(result, scale)
     return None
+
+
+@rule("Mul", "Div")
+def fuse_settled_normalization(node: Node, new: Builder) -> Replacement:
+    """The same, unless a Transpose follows: in pieces, a normalisation works in any layout, and may save it."""
+    tensor = node.output
+    while (step := only_reader(tensor, "Mul", "Add")) and constant_last(step)[1].is_constant:
+        tensor = step.output
+    if tensor.rank > 3 and any(reader.op == "Transpose" for reader in tensor.readers):
+        return None
+    return fuse_normalization.function(node, new)
 
 
 def _normalised(new: Builder, top: Tensor, spread: Tensor, epsilon: float) -> Tensor | None:

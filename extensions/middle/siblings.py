@@ -9,14 +9,16 @@ from mo.middle import Builder, Replacement, rule
 from mo.ops import inverse
 from mo.symbolic import Dim, same_shape
 
+from ..ops.slice import cuts
 from ..ops.transpose import permutation
 from ..ops.unary import Unary
 from .building import rebuilt, reshaped
 from .linear import affine_of
-from .matching import constant_last, is_own_weight, is_plain_constant, is_quantised, only_reader, sole
+from .matching import constant_last, is_own_weight, is_plain_constant, is_quantised, only_reader, scalar, sole
 
 _MAX_BYTES = 2**25  # of joined weights, which are in memory at once while they are written
 _MAX_READERS = 64
+_HOISTED = ("Add", "Mul", "Pow", "Reshape", "Slice", "Transpose", *Unary.names)
 
 
 @rule("MatMul")
@@ -46,7 +48,7 @@ def _split(new: Builder, x: Tensor, axis: int, lengths: list[Dim]) -> list[Tenso
 def split_last(node: Node, new: Builder) -> Replacement:
     """What is done to every part of a Split is done once, before it."""
     x, parts = node.input(0), node.outputs
-    readers = [reader for part in parts if (reader := only_reader(part, "Add", "Reshape", "Transpose", *Unary.names))]
+    readers = [reader for part in parts if (reader := only_reader(part, *_HOISTED))]
     if len(readers) < len(parts) or len({reader.op for reader in readers}) > 1 or is_quantised(node):
         return None
     first, axis = readers[0], node.axis(x.rank)
@@ -55,7 +57,7 @@ def split_last(node: Node, new: Builder) -> Replacement:
         return None
     if first.op == "Transpose":
         return _transpose_first(new, x, axis, lengths, readers)
-    if first.op == "Add":
+    if first.op == "Add" and not _are_alike(readers, axis):
         terms = [constant_last(reader)[1] for reader in readers]
         if axis != x.rank - 1 or not all(is_plain_constant(t) and t.shape == (n,) for t, n in zip(terms, lengths)):
             return None
@@ -70,11 +72,22 @@ def split_last(node: Node, new: Builder) -> Replacement:
             return None
         lengths = [shape[axis] for shape in shapes]
         whole = reshaped(new, x, [*x.shape[:axis], sum(lengths), *inner])
-    elif all(reader.attrs == first.attrs for reader in readers):
+    elif _are_alike(readers, axis):
         whole = rebuilt(new, first, x)
     else:
         return None
     return {reader.output: piece for reader, piece in zip(readers, _split(new, whole, axis, lengths))}
+
+
+def _are_alike(readers: list[Node], axis: int) -> bool:
+    """Whether they do the same to their first input, all along `axis`."""
+    first = readers[0]
+    if not all(tensor.is_constant for reader in readers for tensor in reader.inputs[1:]):
+        return False
+    if first.op == "Slice":
+        return all(cut.axis != axis for cut in cuts(first)) and all(cuts(other) == cuts(first) for other in readers)
+    operands = {tuple(scalar(x) if x.rank == 0 else None for x in reader.inputs[1:]) for reader in readers}
+    return len(operands) == 1 and None not in operands.pop() and all(other.attrs == first.attrs for other in readers)
 
 
 def _transpose_first(new: Builder, x: Tensor, axis: int, lengths: list[Dim], readers: list[Node]) -> Replacement:

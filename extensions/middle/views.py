@@ -13,14 +13,21 @@ from ..ops.windows import declared_windows
 from .building import rebuilt, reshaped
 from .matching import VIEWS, has_one_reader, is_elementwise, is_own_weight, is_quantised, sole
 
+_MAX_CHAIN = 6
 _GLOBAL_POOLS = {"GlobalAveragePool": "ReduceMean", "GlobalMaxPool": "ReduceMax"}
 
 
 @rule(*VIEWS)
 def merge_views(node: Node, new: Builder) -> Replacement:
-    """Two changes of shape in a row are one."""
-    inner = node.input(0).made_by(*VIEWS)
-    return reshaped_as(new, inner.input(0), node) if inner else None
+    """Changes of shape in a row are one."""
+    x = node.input(0)
+    for _ in range(_MAX_CHAIN):  # one step may fail where more succeed, by leading back to the first shape
+        if (inner := x.made_by(*VIEWS)) is None:
+            break
+        x = inner.input(0)
+        with suppress(Unknown):
+            return reshaped_as(new, x, node)
+    return None
 
 
 def reshaped_as(new: Builder, x: Tensor, view: Node) -> Tensor:
@@ -94,6 +101,28 @@ def merge_view_into_gather(node: Node, new: Builder) -> Replacement:
     if added < 0 or not same_shape((*x.shape[:axis], *[1] * added, *x.shape[axis + 1 :]), node.output.shape):
         return None
     return new.Gather(x, new.constant(index).array().reshape([1] * added), axis=axis)
+
+
+@rule(*VIEWS)
+def multiply_without_flattening(node: Node, new: Builder) -> Replacement:
+    """MatMul takes any number of leading axes, which need not be joined before it and parted afterwards."""
+    product = sole(node.input(0), "MatMul", "Gemm")
+    view = product and product.input(0).made_by(*VIEWS)
+    if product is None or view is None or is_quantised(product) or product.output.rank != 2:
+        return None
+    x, weights, bias = view.input(0), product.input(1), product.input(2)
+    if weights.rank != 2 or not x.rank or not same(x.shape[-1], view.output.shape[-1]):
+        return None
+    if not same_shape((*x.shape[:-1], product.output.shape[1]), node.output.shape):
+        return None
+    if product.op == "Gemm":
+        if product["transA"] or (product["alpha"], product["beta"]) != (1, 1) or (bias and bias.rank > 1):
+            return None
+        if product["transB"]:
+            if not is_own_weight(product, weights):
+                return None
+            weights = new.Transpose(weights)
+    return new.Add(new.MatMul(x, weights), bias) if bias else new.MatMul(x, weights)
 
 
 @rule("Conv", "MaxPool", "AveragePool")

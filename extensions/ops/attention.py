@@ -1,7 +1,7 @@
 """Attention, and the other operators of language models. Their values come from ONNX's reference."""
 
 from mo.graph import Node, Tensor
-from mo.ops import Op, divide, equal, require
+from mo.ops import Op, broadcast_to, divide, equal, require
 from mo.symbolic import Dim, Shape, product
 
 from .operands import expect, set_outputs, sizes
@@ -32,6 +32,10 @@ class Attention(Op):
             expect(node, node.input(4), (batch, keys[1], past, width), "the past keys")
             expect(node, node.input(5), (batch, keys[1], past, values[3]), "the past values")
             total += past
+        if (mask := node.input(3)).known_shape:
+            broadcast_to(node, mask.shape[:-1], (batch, heads, length), "the mask")
+            if node.graph.context.source.opset < 24:  # since then a short mask is padded
+                broadcast_to(node, mask.shape[-1:], (total,), "the last axis of the mask")
         result = (batch, length, heads * values[3]) if query.rank == 3 else (batch, heads, length, values[3])
         present = [(batch, keys[1], total, last) for last in (width, values[3])]
         set_outputs(node, query.dtype, result, *present, (batch, heads, length, total))

@@ -38,11 +38,11 @@ class AveragePool(Op):
         node.output.set(node.input(0).dtype, shape)
         counts_pads = node["count_include_pad"]
         compute(node.output, lambda x: _mean(widened(x), windows, counts_pads), node.input(0))
-        # Where a dilated window reaches past the pads, ONNX's own cases count its taps there and ONNX Runtime does
-        # not. Such a node stays, for the runtime to decide.
-        if counts_pads and node.output.data is not None:
-            pairs = zip(windows, node.input(0).shape[2:])
-            node.output.must_stay |= any(w.dilation > 1 and not at_least(size + w.after, w.end) for w, size in pairs)
+        pairs = zip(windows, node.input(0).shape[2:])
+        if counts_pads and _is_dilated(windows) and not all(at_least(size + w.after, w.end) for w, size in pairs):
+            cause = "counts the taps of a dilated window beyond its pads, as ONNX's own cases do"
+            node.graph.context.warn(f"Once it is folded or in an IR, {node} {cause}. ONNX Runtime does not.")
+            node.output.must_stay = True
 
 
 class LpPool(Op):
@@ -142,7 +142,13 @@ def _indices(data: Array, windows: Sequence[Window], is_column_major: bool) -> A
     return np.take_along_axis(_taps(index, windows, -1), winners, -1)[..., 0]
 
 
+def _is_dilated(windows: Sequence[Window]) -> bool:
+    return any(window.dilation > 1 for window in windows)
+
+
 def _mean(data: Array, windows: Sequence[Window], counts_pads: bool) -> Array:
+    if counts_pads and _is_dilated(windows):
+        return np.asarray(_taps(data, windows, 0).mean(-1))
     counted = np.ones((1, 1, *data.shape[2:]), data.dtype)
     pads: list[Any] = [(0, 0), (0, 0), *((window.before, window.after) for window in windows)]
     counted = np.pad(counted, pads, constant_values=counts_pads)

@@ -74,10 +74,13 @@ def _counts(node: Node, tensor: Tensor) -> list[Dim]:
     return counts
 
 
-def uniform_value(tensor: Tensor) -> Array | None:
+def uniform_value(tensor: Tensor, depth: int = 3) -> Array | None:
     """The scalar that a tensor holds everywhere, if it was made by repeating one."""
-    while node := tensor.made_by("Expand", "Tile", "Reshape", "Unsqueeze", "Squeeze", "Identity"):
+    while node := tensor.made_by("Expand", "Tile", "Reshape", "Unsqueeze", "Squeeze", "Identity", "Slice", "Split"):
         tensor = node.input(0)
     if node := tensor.made_by("ConstantOfShape"):
         return fill_value(node)
+    if depth and (node := tensor.made_by("Concat")):
+        first, *others = (uniform_value(part, depth - 1) for part in dict.fromkeys(node.inputs))
+        return first if all(other is not None and other == first for other in others) else None
     return tensor.array().reshape(()) if tensor.data is not None and tensor.size == 1 else None

@@ -78,4 +78,6 @@ def _position(index: Dim, size: Dim) -> Dim:
     """An index counted from the front. It may still lie outside the axis."""
     if isinstance(index, int) and abs(index) >= FAR and not isinstance(size, int):
         return size if index > 0 else -1
+    if at_least(index, minimum(size, 1) - 1):  # as `size - 1` is: negative only where the axis is empty
+        return index
     return select(is_less(index, 0), index + size, index)

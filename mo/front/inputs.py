@@ -24,6 +24,9 @@ def bind_inputs(graph: Graph) -> None:
     ):
         if isinstance(dim, int) and (target.sizes_are_final if target else not context.options.opens_static_sizes):
             sizes[tensor, axis] = dim
+        elif dim == 0:  # OpenVINO cannot compile much of what would work on it
+            context.warn(f"Axis {axis} of '{tensor.name}' is 0, and the IR cannot be reshaped there. ? leaves it open.")
+            sizes[tensor, axis] = 0
         elif isinstance(dim, str) and dim in context.named_sizes:
             sizes[tensor, axis] = context.named_sizes[dim]
         else:

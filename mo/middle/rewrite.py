@@ -120,6 +120,7 @@ class _Rewriter:
         else:  # dead nodes stay, since a report describes them too
             self.graph.remove(node)
         self._queue(reversed(new.nodes))
+        self.pending.setdefault(node)  # if the rule replaced only its readers, another rule may yet apply
 
     def _release(self, tensors: list[Tensor]) -> None:
         """Follows up on tensors that lost a reader: a rule may now apply to the one that is left."""

@@ -39,6 +39,8 @@ def spell_relation(gap: Dim, sign: str) -> str:
         return f"{remainder} == 0"
     left = from_polynomial(gap.scope, {m: k for m, k in polynomial(gap).items() if k > 0})
     right = left - gap
+    if sign == "==" and isinstance(right, Expr) and right.atom and not (isinstance(left, Expr) and left.atom):
+        left, right = right, left
     if isinstance(left, int):
         return f"{spell(right)} {sign.replace('>', '<')} {left}"
     return f"{spell(left)} {sign} {spell(right)}"

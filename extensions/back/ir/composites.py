@@ -65,7 +65,8 @@ def expand_near_one(node: Node, new: Builder) -> Replacement:
     """Close to 0, where the plain formula would cancel, the first terms of the series take over."""
     x = node.input(0)
     if node.op == "Expm1":
-        plain, terms = new.Sub(new.Exp(x), 1.0), 1 / np.cumprod(range(1, 7))
+        plain = new.Where(new.IsNaN(x), x, new.Sub(new.Exp(x), 1.0))  # OpenVINO's Exp makes infinity of NaN
+        terms = 1 / np.cumprod(range(1, 7))
     else:
         plain, terms = new.Log(new.Add(x, 1.0)), 1 / np.array([1, -2, 3, -4, 5, -6])
     series = new.Mul(x, float(terms[-1]))

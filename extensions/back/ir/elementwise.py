@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from mo.back.ir.layers import decline
+from mo.back.ir.layers import MARKS, decline
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
 
+from ...middle.matching import only_reader
 from .building import NUMPY, become, cast, number, scalar, unsqueeze
-from .casts import is_narrow
+from .casts import convert, is_narrow
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -48,6 +49,7 @@ _BINARY: dict[str, tuple[str, dict[str, Any]]] = {
     "Xor": ("LogicalXor-2", NUMPY),
 }
 _PLAIN = _UNARY | _BINARY
+_NEED_EVERY_BIT = ("Mul", "Div", "BitwiseAnd", "BitwiseOr", "BitwiseXor")
 
 
 @rule("Add", "Sub", "Mul", "Div", "Neg", "Abs", "BitShift")
@@ -59,12 +61,31 @@ def widen_narrow_integers(node: Node, new: Builder) -> Replacement:
     return cast(new, new.call(node.op, *wide, **node.attrs), node.output.dtype)
 
 
+@rule("IsNaN", "IsInf")
+def widen_tested_floats(node: Node, new: Builder) -> Replacement:
+    """On other floats, OpenVINO garbles a Select that reads the result."""
+    x = node.input(0)
+    return None if x.dtype == dtypes.FLOAT32 else new.call(node.op, convert(new, x, dtypes.FLOAT32), **node.attrs)
+
+
 @rule(*_PLAIN)
 def lower_plain(node: Node, new: Builder) -> Replacement:
     if node.inputs[0].dtype == dtypes.STRING:
         decline(node, "OpenVINO cannot compare strings")
+    if node.op in _NEED_EVERY_BIT:
+        _refuse_wide_constants(node)
     kind, attrs = _PLAIN[node.op]
+    if node.op == "Div" and (node.output.size == 1 or only_reader(node.output, "Floor", "Ceil", "Round")):
+        attrs = {**attrs, MARKS: ["nonconvertable_divide"]}  # multiplying by the reciprocal would round another way
     return become(node, new, kind, *node.inputs, **attrs)
+
+
+def _refuse_wide_constants(node: Node) -> None:
+    """A size that stands for "to the end" bears being cut down to 32 bits. Arithmetic on data does not."""
+    if node.output.dtype.kind in "iu" and node.output.symbolic is None:
+        for tensor in (tensor for tensor in node.inputs if tensor.data is not None and tensor.data.size):
+            if not -(2**31) <= int(tensor.array().min()) <= int(tensor.array().max()) < 2**31:
+                decline(node, "its constant needs more than the 32 signed bits in which OpenVINO computes integers")
 
 
 @rule("Pow")
@@ -77,12 +98,27 @@ def lower_power(node: Node, new: Builder) -> Replacement:
 
 @rule("Mod")
 def lower_remainder(node: Node, new: Builder) -> Replacement:
-    return become(node, new, "Mod-1" if node["fmod"] else "FloorMod-1", *node.inputs, **NUMPY)
+    _refuse_wide_constants(node)
+    (a, b), kind = node.inputs, "Mod-1" if node["fmod"] else "FloorMod-1"
+    (result,) = become(node, new, kind, a, b, **NUMPY)
+    if not dtypes.is_float(b.dtype) or (b.data is not None and np.isfinite(b.array()).all()):
+        return result
+    # The layers give NaN for an infinite divisor.
+    limit = a if node["fmod"] else new.Where(new.Less(new.Mul(new.Sign(a), new.Sign(b)), 0.0), b, a)
+    return new.Where(new.And(new.IsInf(b), new.Not(new.Or(new.IsInf(a), new.IsNaN(a)))), limit, result)
 
 
 @rule("BitShift")
 def lower_shift(node: Node, new: Builder) -> Replacement:
-    return become(node, new, f"Bitwise{node['direction'].title()}Shift-15", *node.inputs, **NUMPY)
+    """The processor takes a count modulo 32, where ONNX shifts every bit out."""
+    (x, count), kind = node.inputs, f"Bitwise{node['direction'].title()}Shift-15"
+    if count.data is not None and ((count.array() >= 0) & (count.array() < 32)).all():
+        return become(node, new, kind, x, count, **NUMPY)
+    zero, last = number(new, 0, x), number(new, 31, x)
+    is_within = new.Equal(new.Clip(count, zero, last), count)
+    (shifted,) = become(node, new, kind, x, new.Where(is_within, count, last), **NUMPY)
+    keeps_sign = node["direction"] == "RIGHT" and x.dtype.kind == "i"
+    return shifted if keeps_sign else new.Mul(shifted, cast(new, is_within, x.dtype))
 
 
 @rule("Where")

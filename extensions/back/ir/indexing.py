@@ -89,12 +89,12 @@ def lower_scatter_nd(node: Node, new: Builder) -> Replacement:
 
 
 def _scatter_mean(node: Node, new: Builder) -> Tensor:
-    """The mean of each element and its updates."""
+    """The mean of each element and its updates. Integers round down."""
     (x, indices, updates), adding = node.inputs, node.attrs | {"reduction": "add"}
     ones = [new.Expand(number(new, 1, x), new.Shape(tensor)) for tensor in (x, updates)]
-    return new.Div(
-        new.call(node.op, x, indices, updates, **adding), new.call(node.op, ones[0], indices, ones[1], **adding)
-    )
+    total = new.call(node.op, x, indices, updates, **adding)
+    count = new.call(node.op, ones[0], indices, ones[1], **adding)
+    return new.Div(total if dtypes.is_float(x.dtype) else new.Sub(total, new.Mod(total, count)), count)
 
 
 @rule("TensorScatter")

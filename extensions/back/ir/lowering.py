@@ -1,7 +1,7 @@
 """The steps from ONNX's operators to layers."""
 
 from mo.back.ir.layers import layer
-from mo.graph import Graph, Tensor
+from mo.graph import Graph, Tensor, dtypes
 from mo.middle import Builder, rewrite, rules_in
 
 from . import (
@@ -55,6 +55,8 @@ LOWERED = {op for rule in RULES for op in rule.ops} | DECOMPOSED
 def lower(graph: Graph) -> None:
     rewrite(graph, [*RULES, *custom_layers(graph)])
     refuse_leftovers(graph, LOWERED | graph.context.operators.custom)
+    if any(tensor.dtype == dtypes.FLOAT64 for tensor in (*graph.inputs, *graph.outputs)):
+        graph.context.warn("OpenVINO computes float64 in float32, and clamps infinities at such inputs and outputs.")
     _move_constants_into_bodies(graph)
     make_stateful(graph)
     _give_outputs_their_own_ports(graph)

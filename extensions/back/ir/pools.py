@@ -42,8 +42,10 @@ def lower_average_pool(node: Node, new: Builder) -> Replacement:
     x, attrs, counts_pads = node.input(0), _attributes(node), bool(node["count_include_pad"])
     if set(attrs.pop("dilations")) == {1}:
         return become(node, new, "AvgPool-14", x, **attrs, **{"exclude-pad": not counts_pads})
+    if counts_pads:
+        return new.Div(_window_sums(node, new, x), float(np.prod(node["kernel_shape"])))
     ones = new.Expand(number(new, 1, x), new.Concat([1, 1], sizes(new, x, range(2, x.rank)), axis=0))
-    return new.Div(_window_sums(node, new, x), _window_sums(node, new, ones, pad_value=int(counts_pads)))
+    return new.Div(_window_sums(node, new, x), _window_sums(node, new, ones))
 
 
 @rule("LpPool")
@@ -52,12 +54,12 @@ def lower_lp_pool(node: Node, new: Builder) -> Replacement:
     return new.Pow(_window_sums(node, new, new.Pow(new.Abs(node.input(0)), power)), 1 / power)
 
 
-def _window_sums(node: Node, new: Builder, x: Tensor, pad_value: int = 0) -> Tensor:
+def _window_sums(node: Node, new: Builder, x: Tensor) -> Tensor:
     """The sum over each window of a pool, as a convolution of every channel with ones."""
     windows: list[Window] = pooling(node)[1]
     spatial, kernel = range(2, x.rank), node["kernel_shape"]
     amounts = [0, 0, *(window.before for window in windows), 0, 0, *(window.after for window in windows)]
-    padded = new.Pad(x, size_vector(new, amounts, x), number(new, pad_value, x))
+    padded = new.Pad(x, size_vector(new, amounts, x))
     planes = new.Reshape(padded, new.Concat([-1, 1], sizes(new, padded, spatial), axis=0))
     # With `ceil_mode`, the last window may reach past the pads. One that starts there is cut off below.
     reach = [window.stride - 1 if node.get("ceil_mode") else 0 for window in windows]

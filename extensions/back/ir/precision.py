@@ -19,7 +19,6 @@ _SENSITIVE = {
         ("NonMaxSuppression", _ALL_PORTS, _THRESHOLD),
         ("FakeQuantize FakeConvert", range(1, 5), "it sets the steps of a quantisation"),
         ("Sin Cos Tan", _ALL_PORTS, "it decides an angle"),
-        ("Divide", range(1, 2), "it is a divisor"),
     ]
     for name in names.split()
 }
@@ -57,6 +56,12 @@ def _follow(graph: Graph, reasons: dict[Tensor, str], approximate: set[Tensor]) 
         for tensor in node.inputs:
             if tensor.producer is None and tensor.data is not None and tensor.data.size == 1:
                 reasons.setdefault(tensor, "it is a single number")
+    # Rounding that a quantisation follows grows into whole steps, and keeps OpenVINO from its integer kernels.
+    quantised: set[Tensor] = set()
+    for node in reversed(nodes):
+        if node.op == "ov::FakeQuantize" or not quantised.isdisjoint(node.outputs):
+            quantised.update(node.inputs)
+    reasons.update({tensor: "a quantisation follows it" for tensor in quantised if tensor not in reasons})
 
 
 def _exact_operands(node: Node, reasons: dict[Tensor, str], approximate: set[Tensor]) -> Iterator[tuple[Tensor, str]]:

@@ -12,6 +12,7 @@ from mo.ops import pinned
 from ...ops.quantization import is_per_tensor
 from .building import NUMPY, along, cast, positions, scalar
 from .casts import convert
+from .int8 import FOR_INT8_KERNELS
 
 
 @rule("QuantizeLinear")
@@ -23,7 +24,7 @@ def lower_quantize(node: Node, new: Builder) -> Replacement:
         steps = new.Div(x, scale)
         return new.Cast(new.Add(steps, zero) if zero else steps, to=dtypes.to_onnx(dtype), saturate=node["saturate"])
     low, high = map(float, dtypes.integer_range(dtype))
-    if _feeds_int8_kernels(node):
+    if FOR_INT8_KERNELS in node.attrs:
         limits = [new.Mul(new.Sub(end, zero) if zero else end, scale) for end in (low, high)]
         steps = layer(new, "FakeQuantize-1", x, *limits, low, high, like=x, levels=256, **NUMPY)
     else:
@@ -32,19 +33,26 @@ def lower_quantize(node: Node, new: Builder) -> Replacement:
     return convert(new, steps, dtype)
 
 
-def _feeds_int8_kernels(node: Node) -> bool:
-    """FakeQuantize may round a tie the other way, so it is only for tensors that the model goes on to compute with."""
-    scale, zero = node.input(1), node.input(2)
-    is_fixed = scale.data is not None and (not zero or zero.data is not None) and bool((scale.array() > 0).all())
-    return is_fixed and dtypes.bits(node.output.dtype) == 8 and not node["block_size"] and not node.output.is_output
-
-
 @rule("DequantizeLinear")
 def lower_dequantize(node: Node, new: Builder) -> Replacement:
     x, scale, zero = node.input(0), cast(new, node.input(1), dtypes.FLOAT32), node.input(2)
     if zero.data is not None and not zero.array().astype(np.float32).any():
         zero = node.input(3)
     block = node["block_size"]
+    if (
+        not block
+        and (fake := _fake_quantize_before(x))
+        and scale.data is not None
+        and (not zero or zero.data is not None)
+    ):
+        # OpenVINO fuses a lone FakeQuantize into any layer, but the steps apart only into those with weights.
+        shift = _spread(node, new, cast(new, zero, dtypes.FLOAT32)) if zero else 0.0
+        limits = [new.Mul(new.Sub(end, shift), _spread(node, new, scale)) for end in fake.inputs[3:]]
+        return cast(
+            new,
+            layer(new, "FakeQuantize-1", *fake.inputs[:3], *limits, like=fake.output, levels=256, **NUMPY),
+            node.output.dtype,
+        )
     if not (block and x.is_constant and x.shape[node.axis(x.rank)] % block == 0):
         steps = convert(new, x, dtypes.FLOAT32)
         if zero:
@@ -56,6 +64,11 @@ def lower_dequantize(node: Node, new: Builder) -> Replacement:
     if zero:
         steps = new.Sub(steps, convert(new, new.Unsqueeze(zero, [axis + 1]), dtypes.FLOAT32))
     return cast(new, new.Reshape(new.Mul(steps, new.Unsqueeze(scale, [axis + 1])), shape), node.output.dtype)
+
+
+def _fake_quantize_before(steps: Tensor) -> Node | None:
+    conversion = steps.made_by("ov::Convert")
+    return conversion and conversion.input(0).made_by("ov::FakeQuantize")
 
 
 def _spread(node: Node, new: Builder, parameter: Tensor) -> Tensor:

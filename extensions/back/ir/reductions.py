@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from mo.back.ir.layers import decline, layer_node
+from mo.back.ir.layers import decline, layer, layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Operand, Replacement, rule
 
+from ...middle.matching import constant_last
+from ...middle.matching import scalar as scalar_in
 from ...ops.reduce import reduced_axes
 from .building import along, become, cast, positions, scalar, size
+from .casts import convert
 
 _LAYERS = {
     "ReduceL1": "ReduceL1-4",
@@ -15,6 +18,21 @@ _LAYERS = {
     **{op: f"{op}-1" for op in ("ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum")},
 }
 _ON_BOOLEANS = {"ReduceMax": "ReduceLogicalOr-1", "ReduceMin": "ReduceLogicalAnd-1"}
+
+
+@rule("ReduceMax", "ReduceMin")
+def compare_with_infinity_first(node: Node, new: Builder) -> Replacement:
+    """OpenVINO starts from the last finite number, so a row that is all masked would never equal minus infinity."""
+    far = -np.inf if node.op == "ReduceMax" else np.inf
+    for reader in node.output.readers:
+        if (
+            reader.op == "Equal"
+            and scalar_in(constant_last(reader)[1]) == far
+            and reader.output.rank == node.output.rank
+        ):
+            is_far = new.IsInf(node.input(0), detect_negative=int(far < 0), detect_positive=int(far > 0))
+            return {reader.output: new.ReduceMin(is_far, node.input(1), **node.attrs)}
+    return None
 
 
 @rule(*_LAYERS)
@@ -27,7 +45,14 @@ def lower_reduction(node: Node, new: Builder) -> Replacement:
     elif not (axes := reduced_axes(node)):
         return new.Abs(x) if node.op in ("ReduceL1", "ReduceL2") else x
     kind = (_ON_BOOLEANS if x.dtype == dtypes.BOOL else _LAYERS)[node.op]
-    return become(node, new, kind, x, axes, keep_dims=bool(node["keepdims"]))
+    keeps = bool(node["keepdims"])
+    if dtypes.is_integer(x.dtype) and x.rank > 1:
+        # OpenVINO reduces integers by way of FP32 in any case, and garbles them when it fuses the next layer in.
+        floats = convert(new, x, dtypes.FLOAT32)
+        return convert(
+            new, layer(new, kind, floats, axes, like=node.output, dtype=floats.dtype, keep_dims=keeps), x.dtype
+        )
+    return become(node, new, kind, x, axes, keep_dims=keeps)
 
 
 @rule("ReduceSumSquare")

@@ -51,7 +51,7 @@ class Extensions:
             self.own_passes += importlib.import_module("mo.classic").passes_of(modules, self.warnings)
 
     def passes(self, phase: Phase) -> list[Pass]:
-        passes = list(getattr(importlib.import_module(f"{_BUILT_IN}.passes"), phase.upper()))
+        passes: list[Pass] = getattr(importlib.import_module(f"{_BUILT_IN}.passes"), phase)()
         for own in (own for own in self.own_passes if own.phase == phase):
             names, anchor = [step.name for step in passes], own.before or own.after
             if anchor and anchor not in names:

@@ -16,6 +16,8 @@ from .elementwise import widened
 class Range(Op):
     """The numbers from `start` up to `limit`, `delta` apart."""
 
+    counts_data = True
+
     @staticmethod
     def infer(node: Node) -> None:
         output, dtype = node.output, node.inputs[0].dtype

@@ -13,6 +13,8 @@ from .repeat import uniform_value
 class NonZero(Op):
     """The indices of the elements that are not zero, one row per axis. As in ONNX Runtime, a scalar has one axis."""
 
+    counts_data = True
+
     @staticmethod
     def infer(node: Node) -> None:
         data, output = node.input(0), node.output
@@ -33,6 +35,8 @@ class NonZero(Op):
 class Compress(Op):
     """Keeps the slices along `axis`, or else the elements, whose flag is true. There may be fewer flags."""
 
+    counts_data = True
+
     @staticmethod
     def infer(node: Node) -> None:
         data, flags = node.inputs
@@ -52,6 +56,8 @@ class Compress(Op):
 class Unique(Op):
     """The distinct elements, or slices along `axis`; where each is first; which each one is; and how often."""
 
+    counts_data = True
+
     @staticmethod
     def infer(node: Node) -> None:
         data = node.input(0)
@@ -65,6 +71,8 @@ class Unique(Op):
 
 class NonMaxSuppression(Op):
     """`[batch, class, box]` of each box that no better one overlaps."""
+
+    counts_data = True
 
     @staticmethod
     def infer(node: Node) -> None:

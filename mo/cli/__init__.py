@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from ..collector import paused_collector
+from ..collector import collector_for_a_command
 from ..errors import Error
 from ..terminal import complain
 from .arguments import parse_arguments
@@ -17,11 +17,13 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exits with 0 on success, 1 for a fault in the model or the files, and 2 for a wrong call."""
     try:
-        with paused_collector():
+        with collector_for_a_command():
             given = parse_arguments(arguments)
             options = make_options(given)
             if not given.get("input_model") and not options.list_passes:
                 raise Error("no model is given", hint="Name one, as in mo net.onnx, or see mo --help.")
+            # numpy would start a thread per core, which takes longer than the few products that we compute.
+            os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
             # Imported only now, so that --help and a wrong call do not wait for numpy and onnx.
             from .command import run
 

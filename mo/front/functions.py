@@ -6,6 +6,8 @@ from onnx import ModelProto, NodeProto
 
 from ..errors import Error
 
+_WITH_BODIES = ("If", "Loop", "Scan", "SequenceMap")  # of the default domain
+
 MAX_CALL_DEPTH = 100
 MAX_INLINED_NODES = 2_000_000
 
@@ -43,5 +45,5 @@ def _check_limits(model: ModelProto) -> None:
 def with_nested(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
     for node in nodes:
         yield node
-        for attribute in node.attribute:
+        for attribute in node.attribute if node.op_type in _WITH_BODIES or node.domain else ():
             yield from with_nested(attribute.g.node)

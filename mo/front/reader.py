@@ -41,6 +41,7 @@ class _Reader:
         graph.proto = proto
         self.tensors = graph.source_tensors
         self.captured: dict[str, tuple[Tensor, Tensor]] = {}  # (outer, inner)
+        self.constants: dict[bytes, Data] = {}
 
         weights = {weight.name: context.source.data(weight) for weight in proto.initializer}
         weights |= {sparse.values.name: context.source.dense(sparse) for sparse in proto.sparse_initializer}
@@ -82,7 +83,10 @@ class _Reader:
         if len(node.attribute) == 1 == len(node.output):
             attribute = node.attribute[0]
             if attribute.type == AttributeProto.TENSOR:
-                return self.context.source.data(attribute.t)
+                # Exporters write the same few small constants over and over.
+                if (key := attribute.SerializeToString()) not in self.constants:
+                    self.constants[key] = self.context.source.data(attribute.t)
+                return self.constants[key]
             if attribute.type == AttributeProto.SPARSE_TENSOR:
                 return self.context.source.dense(attribute.sparse_tensor)
             if (kind := attribute.name.removesuffix("s")) in _CONSTANT_TYPES:

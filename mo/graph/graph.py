@@ -158,6 +158,12 @@ class Graph:
         """The nodes, each after its producers, and otherwise in the order in which they came."""
         done: dict[Node, None] = {}
         for root in self.nodes:
+            for tensor in root.inputs:
+                if tensor.producer is not None and tensor.producer not in done:
+                    break
+            else:  # as most are
+                done[root] = None
+                continue
             path = {root: iter(root.inputs)}
             while path:
                 node = next(reversed(path))
@@ -183,7 +189,7 @@ class Graph:
     def with_bodies(self) -> Iterator[Graph]:
         """This graph, then every body nested in it."""
         yield self
-        for node in list(self.nodes):
+        for node in [node for node in self.nodes if node.bodies]:
             for body in node.bodies.values():
                 yield from body.with_bodies()
 

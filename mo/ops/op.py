@@ -19,6 +19,7 @@ class Op:
 
     names: ClassVar[Collection[str]]  # of a family's members; by default the class's own name. Not inherited.
     domain: ClassVar[str] = ""
+    counts_data: ClassVar[bool] = False  # True: an output's size depends on the input's values, as NonZero's does
     defaults: ClassVar[Mapping[str, Any]] = {}  # of attributes, beyond those in ONNX's schema
 
     @staticmethod

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from ..graph import DType, Graph, Node, Tensor, Unknown, dtypes
 from ..symbolic import Dim, Shape, ceil_div, evaluate, product, symbols_of
+from ..symbolic.expr import Polynomial, from_polynomial, polynomial
 from .fields import Report, formula, node_fields
-from .peak import peak_candidates
+from .peak import Step, peak_at, peak_candidates
 
 _NO_PARAMETERS = (dtypes.INT64, dtypes.BOOL, dtypes.STRING)  # constants of these types are sizes, masks and labels
 
@@ -28,10 +29,10 @@ def describe_costs(graph: Graph, example: Mapping[str, int] | None) -> Report:
     """The report's `nodes` and `costs`. `example` has a size for each input symbol."""
     meter = _Meter(graph)
     spelt = cache(lambda cost: dict(zip(Cost._fields, map(formula, cost))))
-    nodes, by_operator = [], dict[str, list[Cost]]()
-    for node, (inputs, outputs) in meter.ports.items():
-        cost = meter.cost(node)
-        by_operator.setdefault(node.op, []).append(cost)
+    nodes, by_operator = [], defaultdict[str, Counter[Cost]](Counter)
+    for node, inputs, outputs in meter.ports:
+        cost = meter.cost(node, inputs, outputs)
+        by_operator[node.op][cost] += 1
         names = {"inputs": [tensor.name for tensor in inputs], "outputs": [tensor.name for tensor in outputs]}
         nodes.append({"name": node.label, "op": node.op, **names, **spelt(cost)})
 
@@ -41,15 +42,13 @@ def describe_costs(graph: Graph, example: Mapping[str, int] | None) -> Report:
             return None
         return int(evaluate(dim, {symbol: (example or {})[symbol.name] for symbol in symbols_of(dim)}))
 
-    def summed(costs: list[Cost]) -> Report:
-        total = Cost._make(map(_sum, zip(Cost(0, 0, 0, 0), *costs)))
+    def summed(costs: Counter[Cost]) -> Report:
+        total = Cost._make(_sum(graph, ((cost[field], count) for cost, count in costs.items())) for field in range(4))
         examples = {"macs": at_example(total.macs), "activation_bytes": at_example(total.activation_bytes)}
-        return {"nodes": len(costs), **spelt(total), "at_example": examples}
+        return {"nodes": costs.total(), **spelt(total), "at_example": examples}
 
-    everything = [cost for costs in by_operator.values() for cost in costs]
-    peaks = peak_candidates(graph, meter.ports, meter.activation_bytes)
-    terms = [formula(size) for size in peaks.values()]
-    highest = peak_candidates(graph, meter.ports, lambda tensor: at_example(meter.activation_bytes(tensor)))
+    everything, steps = sum(by_operator.values(), Counter[Cost]()), meter.steps()
+    terms, peak = list(map(formula, peak_candidates(steps, graph.context.scope))), peak_at(steps, at_example)
     return {
         "nodes": nodes,
         "costs": {
@@ -57,47 +56,64 @@ def describe_costs(graph: Graph, example: Mapping[str, int] | None) -> Report:
             "by_operator": {op: summed(costs) for op, costs in sorted(by_operator.items())},
             "peak": {
                 "bytes": f"max({', '.join(map(str, terms))})" if len(terms) > 1 else next(iter(terms), None),
-                "at_example": next(({"bytes": size, **node_fields(node)} for node, size in highest.items()), None),
+                "at_example": peak and {"bytes": peak[0], **node_fields(peak[1])},
             },
-            "uncounted_nodes": sum(None in cost for cost in everything),
+            "uncounted_nodes": sum(count for cost, count in everything.items() if None in cost),
         },
     }
 
 
 class _Meter:
     def __init__(self, graph: Graph) -> None:
-        # As the source has them, whatever the front phase put between.
-        named = graph.source_tensors
-        self.ports = {
-            node: (
-                [named[name] for name in node.proto.input if name in named] + node.inputs[len(node.operands) :],
-                [named[name] for name in node.proto.output if name in named],
-            )
-            for node in graph.nodes
-            if node.proto is not None
+        self.graph = graph
+        self.ports = [(node, *self._as_in_the_source(node)) for node in graph.nodes if node.proto is not None]
+        bytes_of = cache(_byte_count)
+        # A tensor whose value is known takes nothing, since a runtime folds it.
+        self.sizes = {
+            tensor: bytes_of(tensor.dtype, tensor.known_shape)
+            for tensor in graph.source_tensors.values()
+            if tensor.data is None
         }
         self._counted: set[Tensor] = set()
-        self._bytes = cache(_byte_count)
 
-    def activation_bytes(self, tensor: Tensor) -> Dim | None:
-        """Nothing for a tensor whose value is known, since a runtime folds it."""
-        return 0 if tensor.data is not None else self._bytes(tensor.dtype, tensor.known_shape)
+    def _as_in_the_source(self, node: Node) -> tuple[list[Tensor], list[Tensor]]:
+        """Its inputs and outputs, whatever the front phase put between."""
+        if all(tensor.name for tensor in node.inputs) and len(node.outputs) == 1 and node.output.name:
+            return node.inputs, node.outputs
+        assert node.proto is not None
+        named = self.graph.source_tensors
+        inputs, outputs = ([named[x] for x in names if x in named] for names in (node.proto.input, node.proto.output))
+        return inputs + node.inputs[len(node.operands) :], outputs
 
-    def cost(self, node: Node) -> Cost:
-        inputs, outputs = self.ports[node]
+    def cost(self, node: Node, inputs: list[Tensor], outputs: list[Tensor]) -> Cost:
         if node.bodies:
             graphs = (inner for body in node.bodies.values() for inner in body.with_bodies())
             inputs = inputs + [tensor for inner in graphs for tensor in inner.source_tensors.values()]
         parameters = weight_bytes = 0
         for tensor in inputs:
-            if tensor.is_constant and tensor not in self._counted:  # a shared weight goes to its first reader
-                self._counted.add(tensor)
-                assert tensor.data is not None
-                parameters += 0 if tensor.dtype in _NO_PARAMETERS else tensor.data.size
-                weight_bytes += tensor.nbytes
-        sizes = [self.activation_bytes(tensor) for tensor in outputs]
-        made = sizes[0] if len(sizes) == 1 else None if None in sizes else _sum(sizes)
+            if tensor.producer is None and (data := tensor.data) is not None and tensor not in self._counted:
+                self._counted.add(tensor)  # a shared weight goes to its first reader
+                parameters += 0 if data.dtype in _NO_PARAMETERS else data.size
+                weight_bytes += dtypes.byte_count(data.dtype, data.size)
+        made: Dim | None = 0
+        for tensor in outputs:
+            size = self.sizes.get(tensor, 0)
+            made = None if size is None or made is None else size if made == 0 else made + size
         return Cost(parameters, weight_bytes, _macs(node), made)
+
+    def steps(self) -> list[Step]:
+        """Sizes that are open are left out."""
+        sizes = {tensor: size for tensor, size in self.sizes.items() if size is not None}
+        needed, steps = set(self.graph.outputs), []
+        for node, inputs, outputs in reversed(self.ports):
+            freed = []
+            for tensor in (*inputs, *outputs):
+                if tensor in sizes and tensor not in needed:
+                    needed.add(tensor)
+                    freed.append(sizes[tensor])
+            made = [*outputs, *self.graph.inputs] if node is self.ports[0][0] else outputs
+            steps.append(Step(node, [sizes[tensor] for tensor in made if tensor in sizes], freed))
+        return steps[::-1]
 
 
 def _macs(node: Node) -> Dim | None:
@@ -118,6 +134,10 @@ def _byte_count(dtype: DType, shape: Shape | None) -> Dim | None:
     return ceil_div(product(shape) * dtypes.bits(dtype), 8)
 
 
-def _sum(amounts: Iterable[Dim | None]) -> Dim:
-    """Of those that are known."""
-    return sum(amount * count for amount, count in Counter(amounts).items() if amount is not None)
+def _sum(graph: Graph, amounts: Iterable[tuple[Dim | None, int]]) -> Dim:
+    """Of those that are known, each so many times."""
+    total: Polynomial = defaultdict(int)
+    for amount, count in amounts:
+        for monomial, factor in polynomial(0 if amount is None else amount).items():
+            total[monomial] += factor * count
+    return from_polynomial(graph.context.scope, total)

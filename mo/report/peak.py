@@ -2,65 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from math import prod
-from typing import TypeAlias
+from typing import NamedTuple
 
-from ..graph import Graph, Node, Tensor
-from ..symbolic import Dim, Scope
+from ..graph import Node
+from ..symbolic import Dim, Expr, Scope
 from ..symbolic.division import without
-from ..symbolic.expr import Monomial, Polynomial, from_polynomial, polynomial
-
-Ports: TypeAlias = Mapping[Node, tuple[Sequence[Tensor], Sequence[Tensor]]]
+from ..symbolic.expr import Monomial, Polynomial, from_polynomial
 
 # Past either, the formula would be of no use, and the peak is left open.
 _MAX_CANDIDATES = 64
 _MAX_TERMS = 256
 
 
-def peak_candidates(graph: Graph, ports: Ports, size_of: Callable[[Tensor], Dim | None]) -> dict[Node, Dim]:
-    """The live bytes at each node where they may peak, depending on the sizes. Open sizes are not counted."""
-    scope = graph.context.scope
+class Step(NamedTuple):
+    """The sizes of what comes to life at a node, and of what nothing needs after it."""
+
+    node: Node
+    made: Sequence[Dim]
+    freed: Sequence[Dim]
+
+
+def peak_at(steps: Sequence[Step], number_of: Callable[[Dim], int | None]) -> tuple[int, Node] | None:
+    live, peak = 0, None
+    for node, made, freed in steps:
+        for size in made:
+            live += number_of(size) or 0
+        if peak is None or live > peak[0]:
+            peak = live, node
+        for size in freed:
+            live -= number_of(size) or 0
+    return peak
+
+
+def peak_candidates(steps: Sequence[Step], scope: Scope) -> list[Dim]:
+    """The live bytes wherever they may peak, depending on the sizes."""
     covers = _comparison(scope)
-    found: dict[Node, Polynomial] = {}
-    seen = set()  # the layers of a model repeat
-    for node, live in _live_bytes(graph, ports, size_of):
-        if (key := frozenset(live.items())) in seen:
-            continue
-        seen.add(key)
-        if not any(covers(other, live) for other in found.values()):
-            found = {at: other for at, other in found.items() if not covers(live, other)} | {node: dict(live)}
+    found: list[Polynomial] = []
+    # From the end, where most is alive. Layers repeat, so the sum that covered the last one is tried first.
+    for live in reversed(list(_summits(steps))):
+        if (place := next((place for place, other in enumerate(found) if covers(other, live)), None)) is None:
+            found = [live, *(other for other in found if not covers(live, other))]
+        else:
+            found.insert(0, found.pop(place))
         if len(found) > _MAX_CANDIDATES or len(live) > _MAX_TERMS:
-            return {}
-    return {node: from_polynomial(scope, live) for node, live in found.items()}
+            return []
+    return [from_polynomial(scope, live) for live in found]
 
 
-def _live_bytes(
-    graph: Graph, ports: Ports, size_of: Callable[[Tensor], Dim | None]
-) -> Iterator[tuple[Node, Polynomial]]:
-    """At each node after which something is freed, and at the last."""
-    last_use = {tensor: node for node, (inputs, outputs) in ports.items() for tensor in (*outputs, *inputs)}
-    freed: dict[Node, list[Tensor]] = {node: [] for node in list(ports)[-1:]}
-    for tensor, node in last_use.items():
-        if tensor.data is None and not tensor.is_output:
-            freed.setdefault(node, []).append(tensor)
-    live: Polynomial = {}
-    terms = cache(lambda size: tuple(polynomial(0 if size is None else size).items()))
+def _summits(steps: Sequence[Step]) -> Iterator[Polynomial]:
+    """The most that is alive from one release of a formula's worth of bytes to the next."""
+    terms: Polynomial = {}
+    number, highest = 0, None  # the constant term, and its greatest value beside these terms
 
-    def count(tensors: Sequence[Tensor], sign: int) -> None:
-        for tensor in tensors:
-            for monomial, factor in terms(size_of(tensor)):
-                live[monomial] = live.get(monomial, 0) + sign * factor
-                if not live[monomial]:
-                    del live[monomial]
+    def count(size: Dim, sign: int) -> int:
+        if isinstance(size, int):
+            return sign * size
+        for monomial, factor in size.terms:
+            terms[monomial] = terms.get(monomial, 0) + sign * factor
+            if not terms[monomial]:
+                del terms[monomial]
+        return sign * size.constant
 
-    count(graph.inputs, 1)
-    for node, (_, outputs) in ports.items():
-        count(outputs, 1)
-        if node in freed:
-            yield node, live
-            count(freed[node], -1)
+    for _, made, freed in steps:
+        if any(type(size) is Expr for size in made):
+            if highest is not None and highest > number:
+                yield {**terms, (): highest}
+            highest = None
+        for size in made:
+            number += count(size, 1)
+        highest = number if highest is None else max(highest, number)
+        is_falling = any(type(size) is Expr for size in freed)
+        if is_falling:
+            yield {**terms, (): highest}
+        for size in freed:
+            number += count(size, -1)
+        if is_falling:
+            highest = None
+        if len(terms) > _MAX_TERMS:
+            break
+    yield {**terms, (): number if highest is None else highest}
 
 
 def _comparison(scope: Scope) -> Callable[[Polynomial, Polynomial], bool]:
@@ -78,13 +101,20 @@ def _comparison(scope: Scope) -> Callable[[Polynomial, Polynomial], bool]:
         return least(rest) if len(rest) == len(large) - len(small) else 0
 
     def covers(a: Polynomial, b: Polynomial) -> bool:
-        gaps = {monomial: gap for monomial in a | b if (gap := a.get(monomial, 0) - b.get(monomial, 0))}
+        gaps = dict(a)
+        for monomial, factor in b.items():
+            gaps[monomial] = gaps.get(monomial, 0) - factor
         spare = {monomial: gap for monomial, gap in gaps.items() if gap > 0}
-        for small in sorted(gaps.keys() - spare.keys(), key=len, reverse=True):
-            large = next((m for m in spare if spare[m] * worth(m, small) >= -gaps[small]), None)
-            if large is None:
+        for small, gap in gaps.items():
+            if gap and least(small) < 0:
                 return False
-            spare[large] += gaps[small] // worth(large, small)
-        return all(least(monomial) >= 0 for monomial in gaps)
+            if gap < 0:
+                for large, amount in spare.items():
+                    if amount * worth(large, small) >= -gap:
+                        spare[large] += gap // worth(large, small)
+                        break
+                else:
+                    return False
+        return True
 
     return covers

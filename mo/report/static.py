@@ -15,7 +15,7 @@ from .fields import Report, node_fields
 def judge_static(graph: Graph, example: Mapping[str, int] | None) -> Report:
     context = graph.context
     causes = _causes(graph)
-    if causes and example:
+    if causes and example and not _depend_on_data(graph, causes):
         # A size that has no formula, such as a rounded one, may still follow from the input sizes.
         with suppress(Error):
             causes = _causes(context.analyse(replace(context.options, dims=_all_sizes(graph, example))))
@@ -23,6 +23,21 @@ def judge_static(graph: Graph, example: Mapping[str, int] | None) -> Report:
     flag = f"--dim {','.join(f'{name}={size}' for name, size in example.items())}" if example else None
     verdict = "never" if causes else "fixable" if names else "static"
     return {"verdict": verdict, "symbols": names, "flag": flag, "causes": causes}
+
+
+def _depend_on_data(graph: Graph, causes: list[Report]) -> bool:
+    """Whether each cause is sure to stay: it counts, or takes a size from, what follows from the inputs' values."""
+    varying = set(graph.inputs)
+    for node in graph.nodes:
+        if node.op not in ("Shape", "Size") and not varying.isdisjoint(node.inputs):
+            varying.update(node.outputs)
+
+    def is_sure(node: object) -> bool:
+        if not isinstance(node, Node) or node.output not in varying:
+            return False
+        return node.output.symbolic is not None or graph.context.operators[node.op].counts_data
+
+    return all(item["cause"] == "data" for item in causes) and all(is_sure(x.origin) for x in open_symbols(graph))
 
 
 def _all_sizes(graph: Graph, example: Mapping[str, int]) -> dict[str, int | range]:

@@ -30,7 +30,7 @@ def _lines(report: Report) -> Iterator[str]:
     yield from _section("Constraints", (f"{item['expr']}  ({_place(item)})" for item in report["constraints"]))
     yield from _section("Assumptions", report["assumptions"])
     yield from _section("Static shapes", _verdict(report["static"]))
-    yield from _section("Symbols", _symbols(report["symbols"]))
+    yield from _section("Symbols", _first(list(_symbols(report["symbols"]))))
     yield from _section("Costs", _costs(report))
     for format, result in report.get("result", {}).items():
         yield from _section(f"Result: {format}, {sum(result['operators'].values())} nodes", _result(result))

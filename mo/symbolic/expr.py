@@ -112,7 +112,9 @@ class Expr:
         return self * -1
 
     def __sub__(self, other: Dim) -> Dim:
-        return 0 if other is self else self + -other
+        if isinstance(other, int):
+            return _intern(self.scope, self.terms, self.constant - other) if other else self
+        return self.constant - other.constant if other.terms == self.terms else self + -other
 
     def __rsub__(self, other: int) -> Dim:
         return -self + other

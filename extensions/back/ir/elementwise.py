@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from mo.back.ir.layers import MARKS, decline
+from mo.back.ir.layers import decline
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
 
-from ...middle.matching import only_reader
+from ...middle.matching import VIEWS
 from .building import NUMPY, become, cast, number, scalar, unsqueeze
 from .casts import convert, is_narrow
 
@@ -68,6 +68,28 @@ def widen_tested_floats(node: Node, new: Builder) -> Replacement:
     return None if x.dtype == dtypes.FLOAT32 else new.call(node.op, convert(new, x, dtypes.FLOAT32), **node.attrs)
 
 
+@rule("Div")
+def keep_exact_quotients(node: Node, new: Builder) -> Replacement:
+    """OpenVINO multiplies by the reciprocal, which makes 41 / 41 less than 1. That matters where a rounding follows."""
+    a, b = node.inputs
+    if not dtypes.is_float(a.dtype) or not _is_rounded(node.output):
+        return None
+    if b.data is not None and (np.abs(np.frexp(b.array().astype(np.float64))[0]) == 0.5).all():  # powers of two
+        return None
+    (quotient,) = become(node, new, "Divide-1", a, b, **_BINARY["Div"][1])
+    nearest = new.Mul(new.Round(new.Add(quotient, quotient)), 0.5)
+    return new.Where(new.Equal(new.Mul(nearest, b), a), nearest, quotient)
+
+
+def _is_rounded(tensor: Tensor, depth: int = 3) -> bool:
+    return any(
+        reader.op in ("Floor", "Ceil", "Round")
+        or (reader.op == "Cast" and dtypes.is_integer(reader.output.dtype))
+        or (depth and reader.op in ("Add", "Sub", "Neg", "Clip", *VIEWS) and _is_rounded(reader.output, depth - 1))
+        for reader in tensor.readers
+    )
+
+
 @rule(*_PLAIN)
 def lower_plain(node: Node, new: Builder) -> Replacement:
     if node.inputs[0].dtype == dtypes.STRING:
@@ -75,8 +97,6 @@ def lower_plain(node: Node, new: Builder) -> Replacement:
     if node.op in _NEED_EVERY_BIT:
         _refuse_wide_constants(node)
     kind, attrs = _PLAIN[node.op]
-    if node.op == "Div" and (node.output.size == 1 or only_reader(node.output, "Floor", "Ceil", "Round")):
-        attrs = {**attrs, MARKS: ["nonconvertable_divide"]}  # multiplying by the reciprocal would round another way
     return become(node, new, kind, *node.inputs, **attrs)
 
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+from .flow import SINK, SOURCE, Network
+
 Label: TypeAlias = Hashable
 Labelling: TypeAlias = dict[int, Label]
-
-_SOURCE, _SINK = "source", "sink"
 
 
 class Net(NamedTuple):
@@ -44,23 +44,23 @@ def _expand(nets: Sequence[Net], labels: Labelling, new: Label, accepts: Callabl
     free = {vertex for vertex, label in labels.items() if label != new and accepts(vertex, new)}
     if len(free) <= 1:
         return min(labels, labels | dict.fromkeys(free, new), key=lambda labels: cost(nets, labels))
-    import networkx
-
-    flow: networkx.DiGraph[Hashable] = networkx.DiGraph()
-    flow.add_nodes_from([_SOURCE, _SINK, *sorted(free)])
-    for index, (vertices, pinned, weight, kind) in enumerate(nets):
+    flow = Network()
+    places = {vertex: flow.add_vertex() for vertex in sorted(free)}
+    for vertices, pinned, weight, kind in nets:
         certain = {*map(kind, pinned), *(kind(labels[vertex]) for vertex in vertices if vertex not in free)}
         groups: dict[Hashable, list[int]] = {}
         for vertex in vertices:
             if vertex in free:
-                groups.setdefault(kind(labels[vertex]), []).append(vertex)
-        # Edges without a capacity cannot be cut. A kind that some ends have already is counted as if it stayed.
+                groups.setdefault(kind(labels[vertex]), []).append(places[vertex])
+        # A kind that some ends have already is counted as if it stayed.
         if groups and kind(new) not in certain and kind(new) not in groups:
-            flow.add_edge(_SOURCE, (index, "taken"), capacity=weight)
-            flow.add_edges_from(((index, "taken"), vertex) for group in groups.values() for vertex in group)
-        for number, (old, group) in enumerate(groups.items()):
+            flow.add_edge(SOURCE, taken := flow.add_vertex(), weight)
+            for place in (place for group in groups.values() for place in group):
+                flow.add_edge(taken, place)
+        for old, group in groups.items():
             if old not in certain and old != kind(new):
-                flow.add_edge((index, number), _SINK, capacity=weight)
-                flow.add_edges_from((vertex, (index, number)) for vertex in group)
-    _, (_, takers) = networkx.minimum_cut(flow, _SOURCE, _SINK, flow_func=networkx.algorithms.flow.boykov_kolmogorov)
-    return {vertex: new if vertex in takers else label for vertex, label in labels.items()}
+                flow.add_edge(kept := flow.add_vertex(), SINK, weight)
+                for place in group:
+                    flow.add_edge(place, kept)
+    takers = flow.sink_side()
+    return {vertex: new if places.get(vertex) in takers else label for vertex, label in labels.items()}

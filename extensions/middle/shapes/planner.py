@@ -1,6 +1,7 @@
 """Finds the cheapest way to compute a vector of formulas from the tensors that are at hand."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import groupby
 from math import gcd
 from typing import Any, TypeAlias
@@ -26,6 +27,7 @@ class Planner:
         self.target = target
         self._sources: dict[Dim, dict[Vector, Plan]] = {}  # the vectors that hold a formula
         self._best: dict[tuple[Vector, Layout], Plan | None] = {}
+        self._facts = cache(_facts)
         self._offered: dict[tuple[Vector, Layout], Plan] = {}
 
     def offer_shape(self, tensor: Tensor, weight: int) -> None:
@@ -139,10 +141,14 @@ class Planner:
         return self._step("Reshape", [plan, self.plans.constant(layout, (len(layout),))], vector, layout)
 
     def _step(self, op: str, args: Any, vector: Vector, layout: Layout | None = None, **attrs: Any) -> Plan:
-        facts = Tensor()
-        facts.set(dtypes.INT64, (len(vector),) if layout is None else layout)
-        facts.symbolic = np.array(vector, object).reshape(facts.static_shape or ())
-        return self.plans.step(op, args, facts, **attrs)
+        return self.plans.step(op, args, self._facts(vector, (len(vector),) if layout is None else layout), **attrs)
+
+
+def _facts(vector: Vector, layout: Layout) -> Tensor:
+    facts = Tensor()
+    facts.set(dtypes.INT64, layout)
+    facts.symbolic = np.array(vector, object).reshape(layout)
+    return facts
 
 
 def _as_quotient(element: Dim) -> tuple[Dim, Dim]:

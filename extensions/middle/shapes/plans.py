@@ -38,7 +38,15 @@ class Plan:
         return list(found)
 
     def cost(self) -> int:
-        return 0 if self.tensor is not None else sum(plan.weight for plan in self.missing())
+        if self.tensor is not None:
+            return 0
+        unbuilt, total = [self], 0
+        for plan in unbuilt:
+            total += plan.weight
+            for arg in plan.args:
+                if arg.tensor is None and arg not in unbuilt:
+                    unbuilt.append(arg)
+        return total
 
 
 def cheapest(plans: Iterable[Plan | None]) -> Plan | None:
@@ -62,11 +70,13 @@ class Plans:
         return self._known[key]
 
     def constant(self, numbers: Any, shape: tuple[int, ...] = (-1,)) -> Plan:
-        return self.given(Tensor.constant(np.array(numbers, dtypes.INT64).reshape(shape)))
+        if (key := (tuple(numbers), shape)) not in self._known:
+            self._known[key] = self.given(Tensor.constant(np.array(numbers, dtypes.INT64).reshape(shape)))
+        return self._known[key]
 
     def step(self, op: str, args: Iterable[Plan], facts: Tensor, weight: int = 1, **attrs: Any) -> Plan:
         args = tuple(args)
-        key = op, args, repr(sorted(attrs.items()))
+        key = op, args, (attrs and repr(sorted(attrs.items()))) or None
         if key not in self._known:
             self._known[key] = Plan(op, args, attrs, facts, weight)
         return self._known[key]

@@ -1,0 +1,131 @@
+"""The models that the benchmarks run on. Each is built here, at a given scale."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+class Net:
+    def __init__(self, stem: str = "t") -> None:
+        self.stem = stem
+        self.nodes, self.weights, self.inputs = [], [], []
+        self.random = np.random.default_rng(0)
+
+    def input(self, *shape: int | str, kind: int = TensorProto.FLOAT) -> str:
+        self.inputs.append(helper.make_tensor_value_info(f"x{len(self.inputs)}", kind, shape))
+        return self.inputs[-1].name
+
+    def weight(self, *shape: int) -> np.ndarray:
+        return self.random.standard_normal(shape, np.float32) / np.float32(np.sqrt(np.prod(shape) / min(shape)))
+
+    def __call__(self, op: str, *inputs: object, **attrs: object) -> str:
+        names = [x if isinstance(x, str) else self._constant(np.asarray(x)) for x in inputs]
+        self.nodes.append(helper.make_node(op, names, [name := f"{self.stem}{len(self.nodes)}"], name, **attrs))
+        return name
+
+    def _constant(self, value: np.ndarray) -> str:
+        value = value.astype(np.float32) if value.dtype == np.float64 else value
+        self.weights.append(numpy_helper.from_array(value, f"{self.stem}_w{len(self.weights)}"))
+        return self.weights[-1].name
+
+    def graph(self, *outputs: str, rank: int) -> onnx.GraphProto:
+        ends = [helper.make_tensor_value_info(name, TensorProto.FLOAT, [None] * rank) for name in outputs]
+        return helper.make_graph(self.nodes, self.stem, self.inputs, ends, self.weights)
+
+    def model(self, *outputs: str, rank: int) -> onnx.ModelProto:
+        opsets = [helper.make_opsetid("", 17)]
+        return helper.make_model(self.graph(*outputs, rank=rank), opset_imports=opsets, ir_version=8)
+
+
+def transformer(layers: int, width: int) -> onnx.ModelProto:
+    """With the shape arithmetic and the normalisation in pieces, as PyTorch's TorchScript exporter writes them."""
+    net = Net()
+
+    def view(x: str, *sizes: int) -> str:
+        kept = (net("Unsqueeze", net("Gather", net("Shape", x), axis), [0]) for axis in (0, 1))
+        return net("Reshape", x, net("Concat", *kept, sizes, axis=0))
+
+    def dense(x: str, before: int, after: int) -> str:
+        return net("Add", net("MatMul", x, net.weight(before, after)), net.weight(after))
+
+    def norm(x: str) -> str:
+        centred = net("Sub", x, net("ReduceMean", x, axes=[-1]))
+        spread = net("Sqrt", net("Add", net("ReduceMean", net("Pow", centred, 2.0), axes=[-1]), 1e-5))
+        return net("Add", net("Mul", net("Div", centred, spread), net.weight(width)), net.weight(width))
+
+    x = net.input("batch", "seq", width)
+    for _ in range(layers):
+        orders = [0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]
+        q, k, v = (net("Transpose", view(dense(x, width, width), 4, width // 4), perm=order) for order in orders)
+        mixed = net("MatMul", net("Softmax", net("Div", net("MatMul", q, k), 8.0)), v)
+        x = norm(net("Add", x, dense(view(net("Transpose", mixed, perm=[0, 2, 1, 3]), width), width, width)))
+        x = norm(net("Add", x, dense(net("Relu", dense(x, width, 4 * width)), 4 * width, width)))
+    return net.model(x, rank=3)
+
+
+def channels_last_resnet(blocks: int, width: int) -> onnx.ModelProto:
+    """With a pair of Transposes round each convolution, as TensorFlow's exports have."""
+    net = Net()
+    x = net.input("batch", "H", "W", width)
+    for _ in range(blocks):
+        y = net("Conv", net("Transpose", x, perm=[0, 3, 1, 2]), net.weight(width, width, 3, 3), pads=[1] * 4)
+        y = net("Add", net("Mul", net("Transpose", y, perm=[0, 2, 3, 1]), net.weight(width)), net.weight(width))
+        x = net("Relu", net("Add", x, y))
+    return net.model(x, rank=4)
+
+
+def chain(count: int) -> onnx.ModelProto:
+    net = Net()
+    x = net.input("N", 4)
+    for index in range(count):
+        x = net("Add", x, net.weight(4)) if index % 2 else net("Tanh", x)
+    return net.model(x, rank=2)
+
+
+def fan(count: int) -> onnx.ModelProto:
+    net = Net()
+    x = net.input("N", 4)
+    parts = [net("Mul", net("Slice", x, [i % 4], [i % 4 + 1], [1]), net.weight(1)) for i in range(count // 2)]
+    return net.model(net("Concat", *parts, axis=1), rank=2)
+
+
+def bodies(count: int) -> onnx.ModelProto:
+    net = Net()
+    x, flag = net.input("N", 4), net.input(kind=TensorProto.BOOL)
+    for index in range(count // 3):
+        sides = {side: Net(f"{side}{index}_") for side in ("then", "else")}
+        made = {f"{side}_branch": b.graph(b(op, x), rank=2) for (side, b), op in zip(sides.items(), ("Tanh", "Neg"))}
+        x = net("If", flag, **made)
+    return net.model(x, rank=2)
+
+
+def symbols(count: int) -> onnx.ModelProto:
+    net = Net()
+    inputs = [net.input(f"n{index}", 4) for index in range(count // 4)]
+    outputs = (net("Reshape", net("Relu", net("Concat", x, x, x, axis=0)), [-1, 8]) for x in inputs)
+    return net.model(*(net("Neg", y) for y in list(outputs)), rank=2)
+
+
+SIDE_BY_SIDE: dict[str, Callable[[], onnx.ModelProto]] = {
+    "transformer, 12 x 768": lambda: transformer(12, 768),
+    "transformer, 100 x 32": lambda: transformer(100, 32),
+    "channels-last ResNet, 32 x 256": lambda: channels_last_resnet(32, 256),
+}
+
+# Each takes about the number of nodes.
+SCALED: dict[str, Callable[[int], onnx.ModelProto]] = {
+    "chain": chain,
+    "fan": fan,
+    "bodies": bodies,
+    "symbols": symbols,
+    "transformer": lambda count: transformer(count // 76, 8),
+    "channels-last": lambda count: channels_last_resnet(count // 7, 4),
+}
+
+
+def saved(model: onnx.ModelProto, folder: Path) -> Path:
+    onnx.save(model, folder / "model.onnx")
+    return folder / "model.onnx"

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from onnx import TypeProto, ValueInfoProto
 
-from ..graph import Container, Graph, Outline, Tensor, dtypes
+from ..errors import Error
+from ..graph import MAX_RANK, Container, Graph, Outline, Tensor, dtypes
 from ..symbolic import MAX_SIZE, Dim, Scope
 from .reader import declaration
 
@@ -14,6 +15,9 @@ def bind_inputs(graph: Graph) -> None:
     context = graph.context
     target = context.target
     declared = {tensor: tensor.declared for tensor in graph.inputs if tensor.declared}
+    for tensor, (_, shape, _) in declared.items():
+        if len(shape or ()) > MAX_RANK:
+            raise Error(f"the input '{tensor.name}' has rank {len(shape or ())}, and the limit is {MAX_RANK}")
     axes = [(tensor, axis, dim) for tensor in declared for axis, dim in enumerate(declared[tensor].shape or ())]
     repeats = Counter(dim for _, _, dim in axes if isinstance(dim, str))
     sizes: dict[tuple[Tensor, int], Dim] = {}

@@ -14,16 +14,20 @@ from ..graph import ABSENT, Data, Declared, Graph, Tensor, dtypes
 from ..graph.attributes import decode_attribute
 from ..ops.schemas import join_op
 
+MAX_NESTED_BODIES = 24
+MAX_NESTED_LOOPS = 8  # a loop's body is inferred at least twice, so the work doubles with each level
+
 _CONSTANT_TYPES = {"value_float": dtypes.FLOAT32, "value_int": dtypes.INT64, "value_string": dtypes.STRING}
 
 
 def read_graph(proto: GraphProto, context: Context) -> Graph:
-    return _Reader(proto, context, lambda name: None).graph
+    return _Reader(proto, context, lambda name: None, ()).graph
 
 
 def declaration(value: ValueInfoProto) -> Declared:
     """Of a tensor. Any other type is left to the operators that know it, which find it in `proto`."""
     tensor = value.type.tensor_type
+    _require_text(*(dim.dim_param for dim in tensor.shape.dim))
     shape = tuple(
         dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else dim.dim_param.strip("?") or None
         for dim in tensor.shape.dim
@@ -31,10 +35,22 @@ def declaration(value: ValueInfoProto) -> Declared:
     return Declared(dtypes.from_onnx(tensor.elem_type), shape if tensor.HasField("shape") else None, value)
 
 
-class _Reader:
-    """Reads one graph. `outer` finds a tensor of the enclosing graph by name."""
+def _require_text(*names: str | bytes) -> None:
+    """protobuf hands over as bytes what is not UTF-8."""
+    for name in names:
+        if isinstance(name, bytes):
+            raise Error(f"the name {name!r} is not UTF-8, as ONNX wants it", hint="Export the model with plain names.")
 
-    def __init__(self, proto: GraphProto, context: Context, outer: Callable[[str], Tensor | None]) -> None:
+
+class _Reader:
+    """Reads one graph. `outer` finds the enclosing graph's tensors by name, and `owners` are the operators round it."""
+
+    def __init__(
+        self, proto: GraphProto, context: Context, outer: Callable[[str], Tensor | None], owners: tuple[str, ...]
+    ) -> None:
+        if len(owners) > MAX_NESTED_BODIES or len(owners) - owners.count("If") > MAX_NESTED_LOOPS:
+            raise Error(f"bodies may be nested {MAX_NESTED_BODIES} deep, and loops {MAX_NESTED_LOOPS}; these go deeper")
+        self.owners = owners
         self.context = context
         self.outer = outer
         self.graph = graph = Graph(context, proto.name)
@@ -60,6 +76,7 @@ class _Reader:
                 self.tensors[value.name].declared = declaration(value)
         for value in proto.output:
             graph.add_output(self._require(value.name, None), value.name, declaration(value))
+        _require_text(proto.name, *self.tensors, *(node.name for node in graph.nodes))
 
     def _define(self, tensor: Tensor) -> Tensor:
         if self.tensors.setdefault(tensor.name, tensor) is not tensor:
@@ -99,14 +116,16 @@ class _Reader:
         bodies = {}
         for attribute in proto.attribute:
             if attribute.type == AttributeProto.GRAPH:
-                bodies[attribute.name] = _Reader(attribute.g, self.context, self._find)
+                bodies[attribute.name] = _Reader(attribute.g, self.context, self._find, (*self.owners, proto.op_type))
             elif attribute.type == AttributeProto.TENSOR:
                 attrs[attribute.name] = self.context.source.data(attribute.t)
             else:
                 attrs[attribute.name] = decode_attribute(attribute)
         while inputs and inputs[-1] is ABSENT and not bodies:
             inputs.pop()
-        node = self.graph.add(join_op(proto.domain, proto.op_type), inputs, outputs, attrs, proto.name)
+        domain, op = proto.domain, proto.op_type
+        _require_text(domain, op, *attrs, *bodies)
+        node = self.graph.add(join_op(domain, op), inputs, outputs, attrs, proto.name)
         node.proto = proto
         for name, body in bodies.items():
             self.graph.add_body(node, name, body.graph, [outer for outer, _ in body.captured.values()])

@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 from onnx import ModelProto, SparseTensorProto, TensorProto, numpy_helper
 
 from ..errors import Error
-from ..graph import Array, Data, Recipe, Stored, dtypes
+from ..graph import MAX_RANK, Array, Data, Recipe, Stored, dtypes
 from ..graph.data import decode
 from ..ops.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema, join_op
 from .foreign import about_folder, foreign_format
@@ -75,7 +75,7 @@ class Source:
         """A tensor's value: lazy if it is large or external."""
         dtype, shape = dtypes.from_onnx(tensor.data_type), tuple(tensor.dims)
         try:
-            if dtype == dtypes.UNDEFINED or min(shape, default=0) < 0:
+            if dtype == dtypes.UNDEFINED or min(shape, default=0) < 0 or len(shape) > MAX_RANK:
                 raise ValueError
             notes = {entry.key: entry.value for entry in tensor.external_data}
             if tensor.data_location == TensorProto.EXTERNAL:
@@ -134,7 +134,9 @@ def _parsed(content: mmap | bytes, path: Path) -> ModelProto:
         proto = ModelProto.FromString(without_weights(content))
         if not proto.HasField("graph"):
             raise Damaged
-    except (Damaged, DecodeError):
+    except (Damaged, DecodeError) as error:
+        if "depth" in str(error).lower():
+            raise Error("its bodies are nested too deeply") from None
         raise foreign_format(content[:4096], path) or Damaged() from None
     return without_functions(proto)
 

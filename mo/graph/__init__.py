@@ -4,10 +4,11 @@ from .data import Array, Data, DType, Lazy, Recipe, Stored
 from .graph import Graph
 from .node import Node
 from .outline import Container, Outline, in_common
-from .tensor import ABSENT, Declared, Tensor, Unknown
+from .tensor import ABSENT, MAX_RANK, Declared, Tensor, Unknown
 
 __all__ = [
     "ABSENT",
+    "MAX_RANK",
     "Array",
     "Container",
     "DType",

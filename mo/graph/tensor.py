@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .node import Node
     from .outline import Container
 
+MAX_RANK = 64  # numpy's own limit
+
 
 class Unknown(Exception):
     """Something that the caller relied on is not known until the model runs.

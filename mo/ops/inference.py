@@ -3,7 +3,7 @@
 from functools import cache
 
 from ..errors import Error
-from ..graph import Graph, Node, Unknown
+from ..graph import MAX_RANK, Graph, Node, Unknown
 from ..symbolic import Dim, simplify
 from .demands import fresh
 from .reference import evaluate_by_reference
@@ -30,6 +30,8 @@ def infer_node(node: Node) -> None:
             evaluate_by_reference(node)
         for output in node.outputs:
             if output.data is None and output.known_shape:
+                if len(output.known_shape) > MAX_RANK:
+                    raise Error(f"an output would have rank {len(output.known_shape)}, and the limit is {MAX_RANK}")
                 output.known_shape = tuple([_settled(node, dim) for dim in output.known_shape])
     except Error as error:
         error.locate(node)

@@ -18,7 +18,10 @@ _LINE_BYTES = 64
 
 def write_onnx(graph: Graph, path: Path, staging: Staging) -> list[Path]:
     data_path = _data_path(path)
-    model, weights = encode_model(graph)
+    try:
+        model, weights = encode_model(graph)
+    except UnicodeDecodeError as error:
+        raise Error(f"the model's text {error.object!r:.60} is not UTF-8, as ONNX wants it") from None
     paths = [path]
     pieces = _pieces(model, weights)
     if weights and (graph.context.source.external_files or _length(pieces) > MAX_FILE_BYTES):

@@ -35,6 +35,29 @@ def nearest_sizes(
 ) -> dict[Symbol, int] | None:
     """A size per symbol at which all clauses hold, or None if the search finds none. Those `kept` move last."""
     sizes = dict(wanted)
+    for group in _independent(clauses):
+        found = _mended(group, {symbol: wanted[symbol] for clause in group for symbol in clause.symbols}, kept)
+        if found is None:
+            return None
+        sizes |= found
+    return sizes
+
+
+def _independent(clauses: Sequence[Clause]) -> Iterator[list[Clause]]:
+    """Groups that share no symbol."""
+    by_symbol: dict[Symbol, list[Clause]] = {}
+    for clause in clauses:
+        for symbol in clause.symbols:
+            by_symbol.setdefault(symbol, []).append(clause)
+    while by_symbol:
+        found = by_symbol.popitem()[1]
+        for clause in found:
+            found += [other for symbol in clause.symbols for other in by_symbol.pop(symbol, ())]
+        yield list(dict.fromkeys(found))
+
+
+def _mended(clauses: list[Clause], wanted: Mapping[Symbol, int], kept: Collection[Symbol]) -> dict[Symbol, int] | None:
+    sizes = dict(wanted)
     for _ in range(2 * len(clauses) + 1):
         broken = [clause for clause in clauses if not clause.holds(sizes)]
         if not broken:

@@ -7,6 +7,7 @@ import numpy as np
 from mo.graph import Array, Node, Tensor, Unknown, dtypes
 from mo.middle import Builder, Replacement, rule
 from mo.ops import inverse
+from mo.symbolic import default_of
 
 from ..ops.normalization import is_training
 from ..ops.pad import pad_amounts
@@ -151,7 +152,7 @@ def fold_channel_order(node: Node, new: Builder) -> Replacement:
     if inner is None or node["group"] != 1 or not is_own_weight(node, node.input(1)):
         return None
     x, order = inner.input(0), inner.input(1).array()
-    if inner.axis(x.rank) != 1 or order.shape != (x.shape[1],) or sorted(order) != list(range(len(order))):
+    if inner.axis(x.rank) != 1 or order.shape != (default_of(x.shape[1]),) or sorted(order) != list(range(len(order))):
         return None
     return rebuilt(new, node, x, new.Gather(node.input(1), np.argsort(order), axis=1))
 

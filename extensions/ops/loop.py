@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.graph import Array, Node, Tensor, Unknown, dtypes, in_common
+from mo.graph import Node, Tensor, Unknown, dtypes, in_common
 from mo.ops import Op, entries, equal, fresh, require
 from mo.symbolic import MAX_SIZE, Dim, at_least, maximum
 
@@ -42,7 +42,7 @@ class Loop(Op):
             rounds = fresh(node, int(is_true(go) and at_least(most, 1)), most)
         finish(rounds, [0] * len(node.outputs))
         for output, value in zip(node.outputs, values):
-            output.set_value(value)
+            output.set_like(value)
 
 
 class Scan(Op):
@@ -84,7 +84,7 @@ def _infer_scan(node: Node, initial: list[Tensor], scanned: list[Tensor], axes: 
     output_axes = node.get("scan_output_axes") or [0] * stacked
     _settle(node, initial, lambda states: [*states, *slices], skipped=0)(rounds, output_axes)
     turns = node.get("scan_output_directions") or [0] * stacked
-    for port, (output, value) in enumerate(zip(node.outputs, values), -len(initial)):
+    for port, (output, value) in enumerate(zip(node.outputs, map(Tensor.array, values)), -len(initial)):
         if port >= 0:
             value = np.moveaxis(value[::-1] if turns[port] else value, 0, output_axes[port])
         output.set_value(value)
@@ -160,10 +160,10 @@ def _counters(node: Node, index: int) -> list[Tensor]:
 
 def _values(
     node: Node, initial: list[Tensor], round_inputs: Callable[[int, Tensor | None], list[Tensor] | None]
-) -> list[Array]:
+) -> list[Tensor]:
     """The outputs of a loop on constants, found by running it. Empty if that is impossible, or takes too long."""
     body, is_loop = node.bodies["body"], node.op == "Loop"
-    if any(tensor and tensor.data is None for tensor in node.inputs):
+    if not all(_is_known(tensor) for tensor in node.inputs if tensor):
         return []
     states, flag = initial, None
     rows: list[Any] = []
@@ -174,15 +174,28 @@ def _values(
             if given is None:
                 if not rows and len(node.outputs) > len(initial):
                     return []
-                return [*(state.array() for state in states), *map(np.stack, zip(*rows))]
+                return [*states, *(Tensor.constant(np.stack(column)) for column in zip(*rows))]
             run_body(node, body, [*given, *states] if is_loop else [*states, *given])
-            results = [Tensor.constant(tensor.array()) for tensor in body.outputs]
+            if not all(map(_is_known, body.outputs)):
+                return []
+            results = [x.facts() if x.container else Tensor.constant(x.array()) for x in body.outputs]
             flag = results.pop(0) if is_loop else None
             states = results[: len(initial)]
             rows.append([tensor.array() for tensor in results[len(initial) :]])
     except Unknown:
         pass
     return []
+
+
+def _is_known(tensor: Tensor) -> bool:
+    container = tensor.container
+    if container is None:
+        return tensor.data is not None
+    return (
+        container.items is not None
+        and len(container.items) == container.length
+        and all(map(_is_known, container.items))
+    )
 
 
 def is_true(flag: Tensor) -> bool:

@@ -178,7 +178,8 @@ class OptionalGetElement(_OnContainers):
     @staticmethod
     def infer(node: Node) -> None:
         given = node.input(0)
-        if given.dtype != dtypes.UNDEFINED:
+        kind = given.declared.proto.type if given.declared and given.declared.proto else None
+        if given.dtype != dtypes.UNDEFINED or (given.producer is None and kind and kind.HasField("sequence_type")):
             node.output.set_like(given)
         elif _is_optional(given) and (items := _container(given).items):
             node.output.set_like(items[0])

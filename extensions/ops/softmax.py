@@ -54,5 +54,8 @@ def _softmax(op: str, scores: Array, axis: int) -> Any:
     if op == "Hardmax":
         return np.indices(scores.shape, sparse=True)[axis] == scores.argmax(axis, keepdims=True)
     shifted = scores - scores.max(axis, keepdims=True)
-    total = np.exp(shifted).sum(axis, keepdims=True)
-    return shifted - np.log(total) if op == "LogSoftmax" else np.exp(shifted) / total
+    if op == "Softmax":
+        return np.exp(shifted) / np.exp(shifted).sum(axis, keepdims=True)
+    # Without the 1 of the greatest, the sum keeps what is small beside it.
+    others = np.where(shifted == 0, 0, np.exp(shifted)).sum(axis, keepdims=True)
+    return shifted - np.log1p(others + ((shifted == 0).sum(axis, keepdims=True) - 1))

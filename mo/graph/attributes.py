@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from onnx import AttributeProto, NodeProto, helper, numpy_helper
 
+from ..errors import Error
 from .data import Lazy, load
 from .node import Node
 
@@ -14,7 +15,12 @@ def _text(raw: bytes) -> str:
     return raw.decode(errors="surrogateescape")
 
 
+def _refuse(attribute: AttributeProto) -> None:
+    raise Error(f"the attribute '{attribute.name}' has no type")
+
+
 _DECODERS: dict[int, Callable[[AttributeProto], Any]] = {
+    AttributeProto.UNDEFINED: _refuse,
     AttributeProto.INT: lambda attribute: attribute.i,
     AttributeProto.INTS: lambda attribute: attribute.ints[:],
     AttributeProto.FLOAT: lambda attribute: attribute.f,

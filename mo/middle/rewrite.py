@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ..errors import Error
 from ..graph import Graph, Node, Tensor, Unknown, dtypes
+from ..ops.inference import SIGNS_OF_A_MALFORMED_NODE
 from ..symbolic import differ
 from .builder import Builder
 from .folding import should_fold
@@ -91,6 +92,8 @@ class _Rewriter:
                 replacement = rule.function(node, new)
             except Unknown:
                 replacement = None
+            except SIGNS_OF_A_MALFORMED_NODE as error:  # in a branch, inference lets such a node pass
+                raise Error(f"the rule {rule.name} cannot make sense of it ({error})", node=node) from error
             if replacement is not None:
                 self._apply(rule, node, new, _pairs(node, replacement))
                 return True

@@ -10,7 +10,7 @@ from .reference import evaluate_by_reference
 from .values import MAX_FORMULA_SIZE, set_formulas
 
 # What Python and numpy raise when `infer` meets missing inputs, or attributes of the wrong kind or length.
-_SIGNS_OF_A_MALFORMED_NODE = (ArithmeticError, LookupError, TypeError, ValueError)
+SIGNS_OF_A_MALFORMED_NODE = (ArithmeticError, LookupError, TypeError, ValueError)
 
 
 def infer_graph(graph: Graph) -> None:
@@ -36,7 +36,7 @@ def infer_node(node: Node) -> None:
     except Error as error:
         error.locate(node)
         raise
-    except _SIGNS_OF_A_MALFORMED_NODE as error:
+    except SIGNS_OF_A_MALFORMED_NODE as error:
         raise Error(f"its inputs or attributes do not fit the operator ({error})", node=node) from error
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import Error
 from ..graph import ABSENT, Array, Node, Recipe, Tensor, Unknown, dtypes
 from ..symbolic import Dim, Expr, maximum, minimum, simplify
 from .demands import fresh, pinned
@@ -116,6 +117,8 @@ def set_formulas(output: Tensor, elements: Any) -> None:
 
 def entries(node: Node, tensor: Tensor) -> list[Dim]:
     """The elements of a short integer tensor, such as a target shape, as formulas."""
+    if tensor.dtype.kind in "fcO":
+        raise Error(f"the input {tensor} must hold integers", node=node)
     if tensor.data is not None:
         return tensor.tolist()
     if tensor.symbolic is None:

@@ -58,9 +58,10 @@ def lower_gather(node: Node, new: Builder) -> Replacement:
 def lower_gather_elements(node: Node, new: Builder) -> Replacement:
     x, indices = node.inputs
     axis = node.axis(x.rank)
-    # The layer wants the data as large as the indices on every other axis.
-    if wider := [other for other in range(x.rank) if other != axis and not same(x.shape[other], indices.shape[other])]:
-        x = new.Slice(x, [0] * len(wider), sizes(new, indices, wider), wider)
+    # The layer wants the data as large as the indices on every other axis. OpenVINO would drop a Slice here.
+    for other in range(x.rank):
+        if other != axis and not same(x.shape[other], indices.shape[other]):
+            x = new.Gather(x, positions(new, indices, other), axis=other)
     return become(node, new, "GatherElements-6", x, from_the_front(new, indices, size(new, x, axis)), axis=axis)
 
 

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from mo.back.ir.layers import layer_node
+from mo.back.ir.layers import decline, layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
-from mo.symbolic import same, same_shape
+from mo.symbolic import default_of, same, same_shape
 
 from ...middle.building import size_vector
 from ...ops.pool import pooling, unpooled_shape
@@ -20,6 +20,10 @@ from .convolutions import window_attributes
 
 def _attributes(node: Node) -> dict[str, Any]:
     attrs = window_attributes(node, declared_windows(node, node["kernel_shape"]))
+    for window, length in zip(pooling(node)[1], node.input(0).shape[2:]):
+        room = default_of(window.before + length + window.after - (window.kernel - 1) * window.dilation)
+        if room is not None and room < 1:
+            decline(node, "its window is larger than its padded input, which OpenVINO does not allow")
     rounds_up = node.get("ceil_mode") and attrs["auto_pad"] == "explicit"
     return attrs | {"kernel": node["kernel_shape"], "rounding_type": "ceil_torch" if rounds_up else "floor"}
 

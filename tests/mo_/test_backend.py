@@ -1,0 +1,52 @@
+"""ONNX's own operator cases, run through `mo.backend`."""
+
+import warnings
+
+import numpy as np
+import pytest
+from onnx import TensorProto, helper, numpy_helper
+from onnx.backend.test.loader import load_model_tests
+from onnx.backend.test.runner import Runner
+
+import mo
+import mo.backend
+
+with warnings.catch_warnings(action="ignore"):
+    CASES = {case.name: case for case in load_model_tests(kind="node")}
+
+# What has no constant value here: random numbers, images, the Scan of opset 8, an optional as a loop's state,
+# and the preview domains.
+LEFT_OUT = (
+    "bernoulli",
+    "random",
+    "training_dropout",
+    "multinomial",
+    "image_decoder",
+    "test_scan_sum",
+    "test_ada",
+    "momentum",
+    "flexattention",
+)
+
+
+def plain(value):
+    return numpy_helper.to_array(value) if isinstance(value, TensorProto) else value
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if not any(part in name for part in LEFT_OUT)])
+def test_case(name):
+    case = CASES[name]
+    for inputs, expected in case.data_sets:
+        actual = mo.backend.run_model(case.model, list(map(plain, inputs)))
+        # An expanded body rounds at each step, where the case's values come from the whole operator.
+        slack = 2e-3 if "16" in name else 1e-6 if "expanded" in name else 0
+        Runner.assert_similar_outputs(list(map(plain, expected)), actual, case.rtol, case.atol + slack)
+
+
+def test_the_interface():
+    node = helper.make_node("Squeeze", ["x"], ["y"], axes=[0])
+    assert mo.backend.run_node(node, [np.ones((1, 1))], opset_version=11)["y"].shape == (1,)
+    assert mo.backend.supports_device("CPU")
+    assert not mo.backend.supports_device("CUDA")
+    with pytest.raises(mo.Error, match="no constant value"):
+        mo.backend.run_node(helper.make_node("RandomNormalLike", ["x"], ["y"]), [np.ones(2)])

@@ -125,8 +125,8 @@ def test_random_graph(seed):
             source(feed(proto, **sizes))
             runs.append(sizes)
     check_shapes(proto, *runs, exact=False)
-    # On nothing, ONNX Runtime leaves some results unwritten, so only the shapes count there.
-    full = [sizes for sizes in runs if all(value.size for value in every_tensor(proto, sizes))]
+    # On nothing, both runtimes leave some results unwritten, so only the shapes count there.
+    full = [sizes for sizes in runs if all(sizes.values()) and all(x.size for x in every_tensor(proto, sizes))]
     written = onnxruntime(check_onnx(proto, *full, tolerance=1e-3))
     for inputs in (feed(proto, **sizes) for sizes in runs):
         assert_same(*([np.zeros_like(value) for value in run(inputs)] for run in (written, source)))

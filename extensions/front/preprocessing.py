@@ -16,6 +16,16 @@ def preprocess_inputs(graph: Graph) -> None:
         result = _preprocessed(tensor, plan, Builder(graph, f"{tensor.name}/preprocess", infers=False))
         for node, port in uses:
             graph.set_input(node, port, result)
+        _settle_channels(tensor, plan, graph)
+
+
+def _settle_channels(tensor: Tensor, plan: Preprocessing, graph: Graph) -> None:
+    """Even an IR that can be reshaped has just the channels that the values are for. Only so can those fold."""
+    target, declared, axis = graph.context.target, tensor.declared, plan.channel_axis
+    if target and not target.sizes_are_final and declared and declared.shape and axis is not None:
+        if isinstance(size := declared.shape[axis], int):
+            shape = (*declared.shape[:axis], range(size, size + 1), *declared.shape[axis + 1 :])
+            tensor.declared = declared._replace(shape=shape)
 
 
 def _preprocessed(tensor: Tensor, plan: Preprocessing, new: Builder) -> Tensor:

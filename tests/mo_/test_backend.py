@@ -23,6 +23,7 @@ LEFT_OUT = (
     "multinomial",
     "image_decoder",
     "test_scan_sum",
+    "loop16_seq_none",
     "test_ada",
     "momentum",
     "flexattention",

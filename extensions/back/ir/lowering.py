@@ -3,6 +3,7 @@
 from mo.back.ir.layers import layer
 from mo.graph import Graph, Tensor, dtypes
 from mo.middle import Builder, rewrite, rules_in
+from mo.symbolic import default_of
 
 from . import (
     bodies,
@@ -23,6 +24,7 @@ from . import (
     signal,
     vision,
 )
+from .building import positions
 from .custom import custom_layers
 from .decompose import DECOMPOSED
 from .precision import exact_constants
@@ -53,6 +55,7 @@ LOWERED = {op for rule in RULES for op in rule.ops} | DECOMPOSED
 
 
 def lower(graph: Graph) -> None:
+    _copy_inputs_that_are_outputs(graph)
     rewrite(graph, [*RULES, *custom_layers(graph)])
     refuse_leftovers(graph, LOWERED | graph.context.operators.custom)
     if any(tensor.dtype == dtypes.FLOAT64 for tensor in (*graph.inputs, *graph.outputs)):
@@ -62,6 +65,15 @@ def lower(graph: Graph) -> None:
     _give_outputs_their_own_ports(graph)
     if graph.context.options.compress_to_fp16:
         graph.context.exact_constants = exact_constants(graph)
+
+
+def _copy_inputs_that_are_outputs(graph: Graph) -> None:
+    """Handed straight on, such a tensor comes out as garbage once its size changes. OpenVINO removes plainer copies."""
+    for port, (tensor, name) in enumerate(zip(list(graph.outputs), graph.output_names)):
+        sizes = list(map(default_of, tensor.known_shape or ())) if tensor.producer is None else []
+        if None in sizes and tensor.name != name:
+            new, axis = Builder(graph, name), sizes.index(None)
+            graph.set_input(graph.sink, port, new.Gather(tensor, positions(new, tensor, axis), axis=axis))
 
 
 def _move_constants_into_bodies(graph: Graph) -> None:

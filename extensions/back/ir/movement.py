@@ -5,7 +5,7 @@ import numpy as np
 from mo.back.ir.layers import decline
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
-from mo.symbolic import at_least, default_of
+from mo.symbolic import at_least, default_of, differ
 
 from ...ops.pad import pad_amounts
 from ...ops.repeat import fill_value
@@ -95,7 +95,12 @@ def lower_constant_of_shape(node: Node, new: Builder) -> Replacement:
 
 @rule("Tile")
 def lower_tile(node: Node, new: Builder) -> Replacement:
-    return become(node, new, "Tile-1", *node.inputs) if node.output.rank else node.input(0)
+    x, repeats = node.inputs
+    if x.rank in (4, 5) and not differ(x.shape[1], 1) and default_of(x.size) is None:
+        # With one channel and open sizes, OpenVINO mixes up its image layouts. Rank 6 has none.
+        added = list(range(6 - x.rank))
+        return new.Squeeze(new.Tile(new.Unsqueeze(x, added), new.Concat([1] * len(added), repeats, axis=0)), added)
+    return become(node, new, "Tile-1", x, repeats) if x.rank else x
 
 
 @rule("Range")

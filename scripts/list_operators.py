@@ -1,0 +1,62 @@
+"""Prints docs/operators.md from the registry. A test checks that the page is current."""
+
+from functools import cache
+
+from onnx.reference.ops import load_op
+from onnx.reference.ops.aionnxml import load_op as load_ml_op
+
+from mo.extensions.back.ir.lowering import LOWERED
+from mo.loader import Extensions
+from mo.ops.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema, split_op
+
+INTRODUCTION = f"""# Operators
+
+`scripts/list_operators.py` writes this page from the registry. Every operator listed has its types and shapes inferred and
+is written to ONNX. The default domain is supported at opsets {OLDEST_OPSET} to {NEWEST_OPSET}.
+
+- **Value**: on constant inputs, the operator folds, within the [limits](limits.md).
+- **IR**: the operator has a lowering. Forms that OpenVINO cannot express are [refused](ir.md#what-is-refused).
+  *Removed* means that it reaches an IR only where simplification can replace it, as for a sequence of known items.
+
+An operator that is not listed keeps the shapes that the model declares, passes through to ONNX and stops IR output,
+unless an [extension](extensions.md) describes it.
+"""
+WITHOUT_VALUE = ("Random", "Bernoulli", "Multinomial", "ImageDecoder")
+# These become other operators before anything else happens.
+RENAMED = {"Scatter": "ScatterElements", "Upsample": "Resize"}
+
+
+@cache
+def has_value(op: str) -> bool:
+    domain, name = split_op(op)
+    if name.startswith(WITHOUT_VALUE) or find_schema(op) is None:
+        return False
+    try:
+        (load_ml_op if domain else load_op)(domain, name, find_schema(op).since_version)
+    except (NotImplementedError, ValueError):
+        return name in ("GlobalLpPool", "CenterCropPad", "Pack", "Unpack")
+    except RuntimeError:  # it is defined as a function
+        pass
+    return True
+
+
+def page() -> str:
+    extensions = Extensions.load()
+    removable = {op for step in extensions.passes("middle") for rule in step.rules for op in rule.ops}
+    removable |= {op for op in extensions.operators if "Sequence" in op or "Optional" in op}
+    by_domain: dict[str, list[str]] = {}
+    for listed in sorted({*extensions.operators, *RENAMED, "Constant"}):
+        (domain, name), op = split_op(listed), RENAMED.get(listed, listed)
+        ir = "yes" if op in (*LOWERED, "Constant") else "removed" if op in removable else "no"
+        by_domain.setdefault(domain, []).append(f"| {name} | yes | {'yes' if has_value(op) else 'no'} | {ir} |")
+    del by_domain["mo"]
+    head = "| Operator | Shape | Value | IR |\n| --- | --- | --- | --- |"
+    tables = (
+        f"\n## {domain or 'Default domain'}\n\n{head}\n" + "\n".join(rows) + "\n"
+        for domain, rows in sorted(by_domain.items())
+    )
+    return INTRODUCTION + "".join(tables)
+
+
+if __name__ == "__main__":
+    print(page(), end="")

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from onnx.reference import ReferenceEvaluator
 from onnx.reference.ops import load_op
 from onnx.reference.ops.aionnxml import load_op as load_ml_op
 
@@ -11,8 +12,8 @@ from mo.ops.schemas import NEWEST_OPSET, OLDEST_OPSET, find_schema, split_op
 
 INTRODUCTION = f"""# Operators
 
-`scripts/list_operators.py` writes this page from the registry. Every operator listed has its types and shapes inferred and
-is written to ONNX. The default domain is supported at opsets {OLDEST_OPSET} to {NEWEST_OPSET}.
+`scripts/list_operators.py` writes this page from the registry. Every operator listed has its types and shapes
+inferred and is written to ONNX. The default domain is supported at opsets {OLDEST_OPSET} to {NEWEST_OPSET}.
 
 - **Value**: on constant inputs, the operator folds, within the [limits](limits.md).
 - **IR**: the operator has a lowering. Forms that OpenVINO cannot express are [refused](ir.md#what-is-refused).
@@ -32,7 +33,9 @@ def has_value(op: str) -> bool:
     if name.startswith(WITHOUT_VALUE) or find_schema(op) is None:
         return False
     try:
-        (load_ml_op if domain else load_op)(domain, name, find_schema(op).since_version)
+        (load_ml_op if domain else load_op)(
+            domain, name, find_schema(op).since_version, evaluator_cls=ReferenceEvaluator
+        )
     except (NotImplementedError, ValueError):
         return name in ("GlobalLpPool", "CenterCropPad", "Pack", "Unpack")
     except RuntimeError:  # it is defined as a function

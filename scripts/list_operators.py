@@ -33,11 +33,12 @@ def has_value(op: str) -> bool:
     if name.startswith(WITHOUT_VALUE) or find_schema(op) is None:
         return False
     try:
-        (load_ml_op if domain else load_op)(
-            domain, name, find_schema(op).since_version, evaluator_cls=ReferenceEvaluator
-        )
+        if domain:
+            load_ml_op(domain, name, find_schema(op).since_version)
+        else:
+            load_op(domain, name, find_schema(op).since_version, evaluator_cls=ReferenceEvaluator)
     except (NotImplementedError, ValueError):
-        return name in ("GlobalLpPool", "CenterCropPad", "Pack", "Unpack")
+        return name == "GlobalLpPool"
     except RuntimeError:  # it is defined as a function
         pass
     return True

@@ -35,6 +35,17 @@ def chain_operands(node: Node, new: Builder) -> Replacement:
     return new.Div(result, float(count)) if node.op == "Mean" else result
 
 
+@rule("IsNaN", "IsInf")
+def compare_instead_of_testing(node: Node, new: Builder) -> Replacement:
+    """Fused with their neighbours, OpenVINO's own layers overwrite the tensor that they test."""
+    x = cast(new, node.input(0), dtypes.FLOAT32)
+    if node.op == "IsNaN":
+        return new.Not(new.Equal(x, x))
+    largest = float(np.finfo(np.float32).max)
+    above = new.Less(largest if node["detect_positive"] else np.inf, x)
+    return new.Or(above, new.Less(x, -largest if node["detect_negative"] else -np.inf))
+
+
 @rule("Reciprocal")
 def expand_reciprocal(node: Node, new: Builder) -> Replacement:
     return new.Div(1.0, node.input(0))
@@ -65,11 +76,10 @@ def expand_near_one(node: Node, new: Builder) -> Replacement:
     """Close to 0, where the plain formula would cancel, the first terms of the series take over."""
     x = node.input(0)
     if node.op == "Expm1":
-        plain = new.Where(new.IsNaN(x), x, new.Sub(new.Exp(x), 1.0))  # OpenVINO's Exp makes infinity of NaN
-        terms = 1 / np.cumprod(range(1, 7))
+        plain, terms = new.Sub(new.Exp(x), 1.0), 1 / np.cumprod(range(1, 7))
     else:
         plain, terms = new.Log(new.Add(x, 1.0)), 1 / np.array([1, -2, 3, -4, 5, -6])
     series = new.Mul(x, float(terms[-1]))
     for term in terms[-2::-1]:
         series = new.Mul(new.Add(series, float(term)), x)
-    return new.Where(new.Less(new.Abs(x), 0.1), series, plain)
+    return new.Where(new.Less(0.1, new.Abs(x)), plain, series)  # NaN goes by the series, since Exp would lose it

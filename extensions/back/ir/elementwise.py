@@ -10,7 +10,7 @@ from mo.middle import Builder, Replacement, rule
 
 from ...middle.matching import VIEWS
 from .building import NUMPY, become, cast, number, scalar, unsqueeze
-from .casts import convert, is_narrow
+from .casts import is_narrow
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -21,7 +21,6 @@ _UNARY: dict[str, tuple[str, dict[str, Any]]] = {
     "BitwiseNot": ("BitwiseNot-13", {}),
     "Ceil": ("Ceiling-1", {}),
     "HardSwish": ("HSwish-4", {}),
-    "IsNaN": ("IsNaN-10", {}),
     "Neg": ("Negative-1", {}),
     "Not": ("LogicalNot-1", {}),
     "Relu": ("ReLU-1", {}),
@@ -59,13 +58,6 @@ def widen_narrow_integers(node: Node, new: Builder) -> Replacement:
         return None
     wide = [cast(new, tensor, dtypes.INT32) for tensor in node.inputs]
     return cast(new, new.call(node.op, *wide, **node.attrs), node.output.dtype)
-
-
-@rule("IsNaN", "IsInf")
-def widen_tested_floats(node: Node, new: Builder) -> Replacement:
-    """On other floats, OpenVINO garbles a Select that reads the result."""
-    x = node.input(0)
-    return None if x.dtype == dtypes.FLOAT32 else new.call(node.op, convert(new, x, dtypes.FLOAT32), **node.attrs)
 
 
 @rule("Div")
@@ -166,12 +158,6 @@ def lower_clip(node: Node, new: Builder) -> Replacement:
     if low:
         x = new.Max(x, scalar(new, low))
     return new.Min(x, scalar(new, high)) if high else x
-
-
-@rule("IsInf")
-def lower_is_inf(node: Node, new: Builder) -> Replacement:
-    signs = {name: bool(node[name]) for name in ("detect_negative", "detect_positive")}
-    return become(node, new, "IsInf-10", *node.inputs, **signs)
 
 
 @rule("Elu")

@@ -9,6 +9,8 @@ from ....middle.building import size_vector
 from ....ops.reduce import reduced_axes
 from ..building import number
 
+_OF_NOTHING = {"ReduceMax": -np.inf, "ReduceMin": np.inf, "ReduceSum": 0, "ReduceProd": 1}
+
 
 def touches_empty(node: Node) -> bool:
     return any(0 in (tensor.known_shape or ()) for tensor in (*node.inputs, *node.outputs) if tensor.data is None)
@@ -38,10 +40,9 @@ def sum_no_products(node: Node, new: Builder) -> Replacement:
     return new.Expand(value, size_vector(new, node.output.shape, *node.inputs[:2]))
 
 
-@rule("ReduceMax", "ReduceMin")
-def extreme_of_nothing(node: Node, new: Builder) -> Replacement:
+@rule(*_OF_NOTHING)
+def reduce_nothing(node: Node, new: Builder) -> Replacement:
     x = node.input(0)
     if not dtypes.is_float(x.dtype) or all(x.shape[axis] != 0 for axis in reduced_axes(node)):
         return None
-    far = number(new, -np.inf if node.op == "ReduceMax" else np.inf, x)
-    return new.Expand(far, size_vector(new, node.output.shape, x))
+    return new.Expand(number(new, _OF_NOTHING[node.op], x), size_vector(new, node.output.shape, x))

@@ -32,6 +32,7 @@ CASES = [
     "y = Tile(thin, repeats)",
     "s = ReduceSum(ints, l1) y = Sub(s, one)",
     "r = Round(x) m = Mul(r, k) a = Abs(m) d = Div(a, k) y = Floor(d)",
+    "s = Sqrt(x) c = IsNaN(s) w0 = Where(c, k, s) d = IsInf(w0) y = Where(d, k, w0)",
     "s = Sqrt(half) c = IsNaN(s) y = Where(c, half, s)",
     "s = Sign(x) r = Relu(s) l = Log(r) m = ReduceMax(l, l0) y = Equal(m, far)",
     'y = BitShift<direction="LEFT">(bytes, shifts)',

@@ -131,7 +131,7 @@ def onnxruntime(proto_or_path):
 
 def openvino(xml_or_model):
     """A function from inputs to the list of outputs."""
-    config = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0, "INFERENCE_NUM_THREADS": 1}
+    config = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0", "INFERENCE_NUM_THREADS": 1}
     compiled = import_openvino().Core().compile_model(xml_or_model, "CPU", config)
 
     def run(inputs):

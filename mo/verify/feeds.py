@@ -63,6 +63,9 @@ def _size_sets(graph: Graph) -> list[dict[str, int]]:
             for index, (symbol, size) in enumerate((example or {}).items())
         }
         found.append(example and nearest_sizes(clauses, wanted))
+    if example and any(size == 128 for size in example.values()):  # one token, as in decoding, takes other kernels
+        single = {symbol: within(symbol, 1 if size == 128 else size) for symbol, size in example.items()}
+        found.append(nearest_sizes(clauses, single))
     sets = [{symbol.name: size for symbol, size in sizes.items()} for sizes in found if sizes is not None]
     has_switch = any(tensor.dtype == dtypes.BOOL for tensor in graph.inputs)  # each run sets it another way
     return [sizes for index, sizes in enumerate(sets) if has_switch or sizes not in sets[:index]]

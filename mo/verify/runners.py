@@ -14,7 +14,7 @@ Feed: TypeAlias = dict[str, Array]
 Runner: TypeAlias = Callable[[Feed], list[Any]]
 
 # Left to itself, OpenVINO computes in bfloat16 or int8 on processors that have those.
-_EXACT = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": 0}
+_EXACT = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
 
 
 class RunFailed(Exception):

@@ -12,7 +12,7 @@ from ....middle.matching import sole
 from ..building import along, cast
 
 _UINT8 = np.dtype(np.uint8)
-_UINT4 = dtypes.from_schema_name("tensor(uint4)")
+_UINT4, _INT4 = (dtypes.from_schema_name(f"tensor({name})") for name in ("uint4", "int4"))
 
 
 def microsoft(*names: str) -> list[str]:
@@ -201,9 +201,13 @@ def _blocks(
             new.Expand(np.uint8(1), steps.shape), new.Mul(new.Reshape(zeros, shape), scales), **how
         )
         return new.Sub(new.DequantizeLinear(steps, scales, **how), offsets)
-    if is_packed:
-        middle = np.full(shape, 1 << (node["bits"] - 1), steps.dtype)
-        zeros = _unpacked(node, zeros, shape) if zeros else new.constant(middle)
+    if is_packed and zeros:
+        zeros = _unpacked(node, zeros, shape)
+    elif is_packed and steps.data is not None:
+        # As signed numbers, since OpenVINO 2024.6 misreads a zero point that is the same everywhere.
+        middle, signed = 1 << (node["bits"] - 1), np.dtype(np.int8) if node["bits"] == 8 else _INT4
+        centred = Recipe(signed, steps.data.shape, lambda numbers: numbers.astype(np.int16) - middle, [steps.data])
+        steps = Tensor.constant(centred, steps.name)
     return new.DequantizeLinear(steps, scales, zeros, **how)
 
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import islice
 
 from onnx import TypeProto, ValueInfoProto
 
@@ -50,8 +51,9 @@ def bind_inputs(graph: Graph) -> None:
             tensor.container = _container(proto.type, tensor, context.scope)
     if target is None:
         for name in (name for name, count in repeats.items() if count > 1):
-            places = ", ".join(f"{tensor.name}[{axis}]" for tensor, axis, dim in axes if dim == name)
-            context.assumptions.append(f"The sizes named '{name}' are equal: {places}")
+            places = ", ".join(islice((f"{tensor.name}[{axis}]" for tensor, axis, dim in axes if dim == name), 4))
+            others = f" and {repeats[name] - 4} more" if repeats[name] > 4 else ""
+            context.assumptions.append(f"The sizes named '{name}' are equal: {places}{others}")
 
 
 def _container(kind: TypeProto, tensor: Tensor, scope: Scope) -> Container | None:

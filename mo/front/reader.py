@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,11 @@ def _require_text(*names: str | bytes) -> None:
             raise Error(f"the name {name!r} is not UTF-8, as ONNX wants it", hint="Export the model with plain names.")
 
 
+def _operator(domain: str, op_type: str) -> str:
+    _require_text(domain, op_type)
+    return join_op(domain, op_type)
+
+
 class _Reader:
     """Reads one graph. `outer` finds the enclosing graph's tensors by name, and `owners` are the operators round it."""
 
@@ -57,6 +63,7 @@ class _Reader:
         graph.proto = proto
         self.tensors = graph.source_tensors
         self.captured: dict[str, tuple[Tensor, Tensor]] = {}  # (outer, inner)
+        self.operator = cache(_operator)
         self.constants: dict[bytes, Data] = {}
 
         weights = {weight.name: context.source.data(weight) for weight in proto.initializer}
@@ -88,7 +95,7 @@ class _Reader:
         if node.op_type == "Constant" and node.domain in ("", "ai.onnx"):
             self._define(Tensor.constant(self._constant(node), node.output[0]))
             return None
-        outputs = [Tensor(name) for name in node.output]
+        outputs = [Tensor(name) for name in node.output[:]]
         for tensor in outputs:
             if tensor.name:
                 self._define(tensor)
@@ -111,10 +118,10 @@ class _Reader:
         raise Error(f"Constant node '{node.name}' must have one value and one output")
 
     def _add_node(self, proto: NodeProto, outputs: list[Tensor]) -> None:
-        inputs = [self._require(name, proto) if name else ABSENT for name in proto.input]
+        inputs = [self.tensors.get(name) or (self._require(name, proto) if name else ABSENT) for name in proto.input[:]]
         attrs: dict[str, Any] = {}
         bodies = {}
-        for attribute in proto.attribute:
+        for attribute in proto.attribute[:]:  # a slice is quicker than protobuf's iterator
             if attribute.type == AttributeProto.GRAPH:
                 bodies[attribute.name] = _Reader(attribute.g, self.context, self._find, (*self.owners, proto.op_type))
             elif attribute.type == AttributeProto.TENSOR:
@@ -123,9 +130,9 @@ class _Reader:
                 attrs[attribute.name] = decode_attribute(attribute)
         while inputs and inputs[-1] is ABSENT and not bodies:
             inputs.pop()
-        domain, op = proto.domain, proto.op_type
-        _require_text(domain, op, *attrs, *bodies)
-        node = self.graph.add(join_op(domain, op), inputs, outputs, attrs, proto.name)
+        if attrs or bodies:
+            _require_text(*attrs, *bodies)
+        node = self.graph.add(self.operator(proto.domain, proto.op_type), inputs, outputs, attrs, proto.name)
         node.proto = proto
         for name, body in bodies.items():
             self.graph.add_body(node, name, body.graph, [outer for outer, _ in body.captured.values()])

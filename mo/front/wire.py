@@ -45,11 +45,13 @@ def _pieces(file: mmap | bytes, position: int, end: int, message: str, depth: in
     while position < end:
         field_start = position
         tag, length = file[position], file[position + 1]
-        if (
-            tag & 0x87 == _LENGTH_DELIMITED < tag and length < 0x80
-        ):  # most fields: a byte each for the tag and the length
-            position += 2 + length
-            continue
+        if tag & 0x87 == _LENGTH_DELIMITED < tag:  # most fields are short, with a tag of one byte
+            if length < 0x80:
+                position += 2 + length
+                continue
+            if (length := length - 0x80 + (file[position + 2] << 7)) < LARGE_BYTES:
+                position += 3 + length
+                continue
         tag, position = _read_varint(file, position)
         if tag & 7 in _FIXED_WIDTHS:
             position += _FIXED_WIDTHS[tag & 7]

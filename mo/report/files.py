@@ -18,6 +18,6 @@ def save_report(report: Report, path: Path, staging: Staging) -> None:
 
             text = render_page(report)
         case _:
-            text = json.dumps(report, check_circular=False)
+            text = json.dumps(report, check_circular=False, separators=(",", ":"))
     with staging.open(path) as file:
         file.write(f"{text}\n".encode())

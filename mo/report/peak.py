@@ -67,14 +67,14 @@ def _summits(steps: Sequence[Step]) -> Iterator[Polynomial]:
         return sign * size.constant
 
     for _, made, freed in steps:
-        if any(type(size) is Expr for size in made):
+        if Expr in map(type, made):
             if highest is not None and highest > number:
                 yield {**terms, (): highest}
             highest = None
         for size in made:
             number += count(size, 1)
         highest = number if highest is None else max(highest, number)
-        is_falling = any(type(size) is Expr for size in freed)
+        is_falling = Expr in map(type, freed)
         if is_falling:
             yield {**terms, (): highest}
         for size in freed:

@@ -5,12 +5,11 @@ from math import log
 
 import numpy as np
 
-from ...graph import Array
 from ...symbolic import Symbol
 from .clause import Clause
 from .periodic import MAX_TRIED
 
-_CLOSE = 2**10  # how far the search looks first
+_REACHES = (2**10, MAX_TRIED // 16, MAX_TRIED)  # how far the search looks, in turn
 
 
 def example_sizes(clauses: Sequence[Clause], symbols: Sequence[Symbol]) -> dict[Symbol, int] | None:
@@ -64,26 +63,32 @@ def _mended(clauses: list[Clause], wanted: Mapping[Symbol, int], kept: Collectio
             return sizes
         target = min(broken, key=lambda clause: len(clause.symbols))
         moves = []
-        for group in _groups(target):
-            # A move mends the target and breaks nothing. Other broken clauses get a move of their own.
-            held = [c for c in clauses if c is target or c not in broken or c.symbols == target.symbols]
-            for size in neighbours(held, sizes, group):
-                distance = sum(abs(log((size + 0.5) / (wanted[symbol] + 0.5))) for symbol in group)
-                moves.append(((size == 0, any(symbol in kept for symbol in group), distance), group, size))
-        if not moves:
+        for reach in _REACHES:
+            for group in _groups(target):
+                # A move mends the target and breaks nothing. Other broken clauses get a move of their own.
+                held = [c for c in clauses if c is target or c not in broken or c.symbols == target.symbols]
+                for size in neighbours(held, sizes, group, [reach]):
+                    distance = sum(abs(log((size + 0.5) / (wanted[symbol] + 0.5))) for symbol in group)
+                    moves.append(((size == 0, any(symbol in kept for symbol in group), distance), group, size))
+            if moves:
+                break
+        else:
             return None
         _, group, size = min(moves, key=lambda move: move[0])
         sizes |= dict.fromkeys(group, size)
     return None
 
 
-def neighbours(clauses: Sequence[Clause], sizes: Mapping[Symbol, int], group: Sequence[Symbol]) -> list[int]:
+def neighbours(
+    clauses: Sequence[Clause], sizes: Mapping[Symbol, int], group: Sequence[Symbol], reaches: Sequence[int] = _REACHES
+) -> list[int]:
     """The nearest size below and above that all of `group` can have, while the other symbols keep theirs."""
     concerned = [clause for clause in clauses if not set(group).isdisjoint(clause.symbols)]
     start = sizes[group[0]]
     low, high = max(symbol.low for symbol in group), min(symbol.high for symbol in group)
     found: list[int] = []
-    for candidates in _candidates(start):
+    for reach in reaches:
+        candidates = np.arange(max(start - reach, 0), start + reach)
         works = (candidates >= low) & (candidates <= high)
         for clause in concerned:
             works &= clause.holds({**sizes, **dict.fromkeys(group, candidates)})
@@ -97,9 +102,3 @@ def _groups(clause: Clause) -> list[list[Symbol]]:
     """Each symbol by itself, and neighbouring ones together, as the sides of a square image move."""
     symbols = clause.symbols
     return [symbols[first : first + count] for count in (1, 2, 3) for first in range(len(symbols) - count + 1)]
-
-
-def _candidates(start: int) -> Iterator[Array]:
-    yield np.arange(max(start - _CLOSE, 0), start + _CLOSE)
-    yield np.arange(MAX_TRIED // 16)
-    yield np.arange(MAX_TRIED)

@@ -59,3 +59,11 @@ def elements(new: Builder, x: Tensor, axes: Sequence[int]) -> Tensor:
 def positions(new: Builder, x: Tensor, axis: int) -> Tensor:
     """0, 1, 2, ... for each element along an axis."""
     return new.Range(0, size(new, x, axis), 1)
+
+
+def axis_for_reordering(axis: int, rank: int) -> int:
+    """The axis for a layer that may reorder a convolution's channels.
+
+    OpenVINO moves such an order into the weights without inverting it, unless the axis is counted from the end.
+    """
+    return axis - rank if rank >= 3 else axis

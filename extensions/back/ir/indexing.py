@@ -9,7 +9,7 @@ from mo.ops import entries, extremes, pinned
 from mo.symbolic import at_least, same
 
 from ...ops.slice import ENDS_THAT_TURN_ROUND
-from .building import along, become, cast, number, positions, scalar, size, sizes
+from .building import along, axis_for_reordering, become, cast, number, positions, scalar, size, sizes
 
 _REDUCTIONS = {"none": "none", "add": "sum", "mul": "prod", "min": "min", "max": "max"}
 _TO_THE_FRONT = -(2**31) + 1
@@ -51,7 +51,10 @@ def _backward_bounds(node: Node, new: Builder, axes: Tensor, steps: Tensor) -> t
 @rule("Gather")
 def lower_gather(node: Node, new: Builder) -> Replacement:
     x, indices = node.inputs
-    return become(node, new, "Gather-8", x, indices, node.axis(x.rank), batch_dims=0)
+    axis = node.axis(x.rank)
+    if indices.rank and x.data is None:
+        axis = axis_for_reordering(axis, x.rank)
+    return become(node, new, "Gather-8", x, indices, axis, batch_dims=0)
 
 
 @rule("GatherElements")

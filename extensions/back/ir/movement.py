@@ -12,7 +12,7 @@ from ...ops.repeat import fill_value
 from ...ops.reshape import unsqueezed_axes
 from ...ops.squeeze import squeezed_axes
 from ...ops.transpose import permutation
-from .building import along, become, cast, elements, number, positions, scalar, size, sizes
+from .building import along, axis_for_reordering, become, cast, elements, number, positions, scalar, size, sizes
 
 
 @rule("Shape")
@@ -65,7 +65,10 @@ def lower_transpose(node: Node, new: Builder) -> Replacement:
 def lower_concat(node: Node, new: Builder) -> Replacement:
     # OpenVINO wants even an empty part to match the others.
     parts = [part for part in node.inputs if 0 not in part.shape] or node.inputs
-    return become(node, new, "Concat-1", *parts, axis=node.axis(node.output.rank))
+    axis = node.axis(rank := node.output.rank)
+    if len(parts) == 3 and len({part.producer for part in parts}) == 1:
+        axis = axis_for_reordering(axis, rank)
+    return become(node, new, "Concat-1", *parts, axis=axis)
 
 
 @rule("Split")

@@ -23,6 +23,8 @@ CONSTANTS = {
     "packed": np.uint8(np.abs(weight(8, 1, 8)) * 80), "grid": weight(1, 2, 3, 2, 3) / 1.5,
     "lstm": weight(2, 16, 8), "state": weight(2, 16, 4), "gru": weight(1, 12, 8), "gru_state": weight(1, 12, 4),
     "ukernel": np.uint8(np.abs(weight(4, 4, 3, 3)) * 15), "gru_bias": weight(1, 24), "angles": weight(16, 2),
+    "rotation": [1, 2, 3, 0], "dense": weight(2, 4, 1, 1), "other": weight(2, 4, 1, 1, seed=1),
+    "wide": weight(3, 4, 1, 1), "narrow": weight(2, 3, 1, 1),
 }  # fmt: skip
 BODY = "(int64 i, bool go, float[] s) => (bool on, float[] t, float[] r) { on = Identity(go) t = Add(s, b) r = Abs(s) }"
 VOLUME = "n = Shape<end=1>(volume) o = Constant<value_ints=[1,1,1,1]>() e = Concat<axis=0>(n, o) g = Expand(grid, e)"
@@ -45,6 +47,8 @@ CASES = [
     ),
     'y = Conv<group=2, strides=[2,2], auto_pad="SAME_LOWER">(image, kernel, b4)',
     'y = ConvTranspose<group=2, strides=[2,2], auto_pad="SAME_UPPER">(image, kernel)',
+    "g = Gather<axis=1>(image, rotation) c = Conv(g, dense) d = Conv<strides=[1,1]>(g, other) y = Mul(c, d)",
+    "e = Conv(image, wide) p, r, s = Split<axis=1, num_outputs=3>(e) g = Concat<axis=1>(r, s, p) y = Conv(g, narrow)",
     "y, z = MaxPool<kernel_shape=[2,3], strides=[2,2], ceil_mode=1, pads=[1,0,0,1]>(image)",
     "y = AveragePool<kernel_shape=[2,2], dilations=[1,2], pads=[1,1,1,1]>(image)",
     *(

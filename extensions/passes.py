@@ -30,11 +30,12 @@ def middle() -> list[Pass]:
         linear,
         no_ops,
         normalizations,
+        padding,
         siblings,
         slices,
         views,
     )
-    from .middle.layout import absorbing, chains
+    from .middle.layout import absorbing, chains, dilations, upsampling
     from .middle.layout.holders import note_transposes
     from .middle.layout.placement import place_transposes
     from .middle.layout.ports import change_output_layouts
@@ -46,8 +47,8 @@ def middle() -> list[Pass]:
     clean = rewrite_pass("clean", "Folds constants, and removes dead nodes and those that do nothing.", cleaning)
     # Fusions come before the folds, which would take their constants apart.
     rules = [
-        *rules_in(no_ops, control_flow, arguments, views, broadcasts, slices, assignment),
-        *rules_in(normalizations, activations, linear, chains, absorbing),
+        *rules_in(no_ops, control_flow, arguments, dilations, upsampling, views, broadcasts, slices, assignment),
+        *rules_in(normalizations, activations, linear, padding, chains, absorbing),
     ]
 
     def simplify(*without: Rule) -> Pass:

@@ -5,7 +5,7 @@ import math
 from mo.graph import Node, Tensor, Unknown, dtypes
 from mo.middle import Builder, Replacement, rule
 
-from .matching import constant_last, is_close, is_like, is_quantised, scalar, sole
+from .matching import constant_last, is_close, is_like, is_own_weight, is_quantised, scalar, sole
 from .terms import as_line, as_polynomial, as_product, has_coefficients
 
 _GATES = ("Erf", "Tanh", "Sigmoid", "HardSigmoid", "Clip")
@@ -133,6 +133,21 @@ def fuse_leaky_relu(node: Node, new: Builder) -> Replacement:
         tests = ("Greater", "GreaterOrEqual") if x is node.input(1) else ("Less", "LessOrEqual")
         if (test := node.input(0).made_by(*tests)) and test.input(0) is x and scalar(test.input(1)) == 0:
             return new.LeakyRelu(x, alpha=slope)
+    return None
+
+
+@rule("Add", "Sub")
+def fuse_prelu(node: Node, new: Builder) -> Replacement:
+    """The positive part of a tensor, plus a constant times its negative part, is a PRelu."""
+    for first, second in [node.inputs, node.inputs[::-1]][: 2 if node.op == "Add" else 1]:
+        positive, scaling = sole(first, "Relu"), sole(second, "Mul")
+        if positive is None or scaling is None or node.output.dtype != dtypes.FLOAT32:
+            continue
+        x, (part, slope) = positive.input(0), constant_last(scaling)
+        flipped = sole(part, "Relu")
+        negation = flipped and flipped.input(0).made_by("Neg")
+        if negation and negation.input(0) is x and is_own_weight(scaling, slope) and is_like(x, node.output):
+            return new.PRelu(x, new.Neg(slope) if node.op == "Add" else slope)
     return None
 
 

@@ -10,10 +10,9 @@ from mo.ops import inverse
 from mo.symbolic import default_of
 
 from ..ops.normalization import is_training
-from ..ops.pad import pad_amounts
 from ..ops.transpose import permutation
 from .building import rebuilt
-from .matching import VIEWS, constant_last, is_like, is_own_weight, is_plain_constant, is_quantised, number, sole
+from .matching import VIEWS, constant_last, is_like, is_own_weight, is_plain_constant, is_quantised, sole
 
 AFFINE = ("Add", "Sub", "Mul", "Div", "BatchNormalization")
 _MAX_ELEMENTS = 2**16  # of a factor or an offset
@@ -238,28 +237,3 @@ def fuse_gemm(node: Node, new: Builder) -> Replacement:
             if inner.input(0).rank == inner.input(1).rank == 2 and is_like(product, node.output):
                 return new.Gemm(*inner.inputs, term, **inner.attrs | {"beta": None})
     return None
-
-
-@rule("Conv", "AveragePool", "MaxPool")
-def fold_pad(node: Node, new: Builder) -> Replacement:
-    """A window pads its input by itself, if it would pad with the same number."""
-    pad = node.input(0).made_by("Pad")
-    if pad is None or pad["mode"] != "constant" or node["auto_pad"] not in ("NOTSET", "VALID") or len(node.outputs) > 1:
-        return None
-    amounts, value = pad_amounts(pad), number(pad.input(2)) if pad.input(2) else 0
-    added: list[Any] = [pair[side] for side in (0, 1) for pair in amounts[2:]]
-    if amounts[:2] != [(0, 0)] * 2 or not all(isinstance(amount, int) and amount >= 0 for amount in added):
-        return None
-    own = node.get("pads") if node["auto_pad"] == "NOTSET" else None
-    pads, attrs = [a + b for a, b in zip(added, own or [0] * len(added))], {"auto_pad": None}
-    if node.op != "Conv":
-        if node["ceil_mode"] or any(amount >= size for amount, size in zip(pads, node["kernel_shape"] * 2)):
-            return None
-        if node.op == "MaxPool":
-            is_lowest = value == -np.inf or (value == 0 and pad.input(0).made_by("Relu") is not None)
-            is_dense = set(node.get("dilations") or [1]) == {1}
-            return rebuilt(new, node, pad.input(0), pads=pads, **attrs) if is_lowest and is_dense else None
-        if any(own or ()) and not node["count_include_pad"]:
-            return None
-        return rebuilt(new, node, pad.input(0), pads=pads, count_include_pad=1, **attrs) if value == 0 else None
-    return rebuilt(new, node, pad.input(0), pads=pads, **attrs) if value == 0 else None

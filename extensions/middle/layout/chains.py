@@ -12,12 +12,10 @@ from mo.symbolic import Shape, default_of, same_shape
 
 from ...ops.transpose import permutation
 from ..building import reshaped
-from ..matching import VIEWS, sole
+from ..matching import sole
 from ..views import reshaped_as
-from .shuffles import Shuffle, arranged, flat, shape_of
+from .shuffles import MAX_CHAIN, MOVES, Shuffle, arranged, as_permutation, flat, shape_of
 
-_MOVES = (*VIEWS, "Transpose")
-_MAX_CHAIN = 8
 _MAX_GATHERED = 4096  # entries of an axis that is shuffled by a table of indices
 
 
@@ -40,11 +38,11 @@ def reshape_instead_of_transposing(node: Node, new: Builder) -> Replacement:
     return reshaped(new, x, node.output.shape) if moved == sorted(moved) else None
 
 
-@rule(*_MOVES)
+@rule(*MOVES)
 def shorten_shuffle(node: Node, new: Builder) -> Replacement:
     """Transposes and changes of shape in a row are at most one Transpose, a DepthToSpace or a Gather."""
     chain = [node]
-    while len(chain) < _MAX_CHAIN and (inner := sole(chain[0].input(0), *_MOVES)):
+    while len(chain) < MAX_CHAIN and (inner := sole(chain[0].input(0), *MOVES)):
         chain.insert(0, inner)
     for start in range(len(chain) - 1):
         steps = chain[start:]
@@ -74,7 +72,7 @@ def _spellings(new: Builder, x: Tensor, last: Node, steps: list[Node]) -> Iterat
     try:
         shuffle = Shuffle(x.shape)
         for step in steps:
-            shuffle.transpose(permutation(step)) if step.op == "Transpose" else shuffle.reshape(step.output.shape)
+            shuffle.follow(step)
     except Unknown:
         return
     shape, before, after, runs = last.output.shape, shuffle.before, shuffle.after, shuffle.runs()
@@ -84,15 +82,10 @@ def _spellings(new: Builder, x: Tensor, last: Node, steps: list[Node]) -> Iterat
 
     if len(runs) <= 1:
         yield lambda: finished(x)
-        return
     yield lambda: _blocks(new, x, shuffle, shape)
     yield lambda: _gathered(new, x, shuffle, shape)
     ways = []
-    if order := arranged(before, flat(after)):
-        units = [[axis for axis, factors in enumerate(side) if not factors] for side in (before, after)]
-        if len(before) == len(after) and len(units[0]) == len(units[1]):
-            filled, spare = (axis for axis in order if before[axis]), iter(units[0])
-            order = [next(filled if factors else spare) for factors in after]
+    if order := as_permutation(before, after):
         ways.append((x.rank, lambda: finished(new.Transpose(x, perm=order))))
     if back := arranged(after, flat(before)):
         middle = [shape[axis] for axis in back]

@@ -6,8 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from mo.graph import Unknown
+from mo.graph import Node, Unknown
 from mo.symbolic import Dim, Shape, product, same
+
+from ...ops.transpose import permutation
+from ..matching import VIEWS
+
+MOVES = (*VIEWS, "Transpose")
+BLOCKS = ("SpaceToDepth", "DepthToSpace")
+MAX_CHAIN = 8
 
 
 @dataclass(eq=False)
@@ -23,6 +30,23 @@ class Shuffle:
             raise Unknown
         self.before = [[] if size == 1 else [Factor(size)] for size in shape]
         self.after = [list(axis) for axis in self.before]
+
+    def follow(self, node: Node) -> None:
+        """Does what a node of `MOVES` or `BLOCKS` does."""
+        if node.op == "Transpose":
+            self.transpose(permutation(node))
+            return
+        if node.op in BLOCKS:
+            block, is_dcr = node["blocksize"], node["mode"] == "DCR"
+            if node.op == "SpaceToDepth":
+                (n, c), (h, w) = node.input(0).shape[:2], node.output.shape[2:]
+                self.reshape((n, c, h, block, w, block))
+                self.transpose((0, 3, 5, 1, 2, 4) if is_dcr else (0, 1, 3, 5, 2, 4))
+            else:
+                (n, c), (h, w) = node.output.shape[:2], node.input(0).shape[2:]
+                self.reshape((n, block, block, c, h, w) if is_dcr else (n, c, block, block, h, w))
+                self.transpose((0, 3, 4, 1, 5, 2) if is_dcr else (0, 1, 4, 2, 5, 3))
+        self.reshape(node.output.shape)
 
     def transpose(self, order: Sequence[int]) -> None:
         self.after = [self.after[axis] for axis in order]
@@ -77,6 +101,16 @@ def arranged(axes: list[list[Factor]], factors: list[Factor]) -> list[int] | Non
     moved = iter(sorted(filled, key=lambda index: factors.index(axes[index][0])))
     order = [next(moved) if axis else index for index, axis in enumerate(axes)]
     return order if flat([axes[index] for index in order]) == factors else None
+
+
+def as_permutation(before: list[list[Factor]], after: list[list[Factor]]) -> list[int] | None:
+    """Like `arranged`, but empty axes go where `after` has such. At most a Squeeze or an Unsqueeze is then left."""
+    order = arranged(before, flat(after))
+    if order is None:
+        return None
+    filled, spare = (axis for axis in order if before[axis]), (axis for axis in order if not before[axis])
+    placed = [axis for factors in after if (axis := next(filled if factors else spare, None)) is not None]
+    return [*placed, *filled, *spare]
 
 
 def _divides(part: Dim, whole: Dim) -> bool:

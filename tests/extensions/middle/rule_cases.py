@@ -25,7 +25,8 @@ CONSTANTS = {
     "groups": [0, 2, 2, 6, 6], "back": [0, 4, 6, 6], "spatial": [2, 3], "to36": [0, 4, 36], "by144": [0, 144],
     "border": [0, 0, 1, 1] * 2, "crop": [0, 0, -1, -1] * 2, "nopad": [0] * 4, "shift": [0, 1, 0, -1],
     "same": [1.0] * 4, "nearly": [1, 1, 1.1, 1], "scale22": [1, 1, 2, 2], "plus1": [0, 0, 1, 1],
-    "second": [[1], [2]], "twice": [[2], [1], [3]], "gates": weight(1, 16, 4),
+    "second": [[1], [2]], "twice": [[2], [1], [3]], "gates": weight(1, 16, 4), "taps": weight(4, 4, 2),
+    "third": [2, 1, 1], "fourth": [2, 1], "fifth": [3], "taller": [0, 4, 12, 6, 1], "larger": [0, 4, 12, 18],
 }  # fmt: skip
 
 GELU = "a = Div(x, {}) e = Erf(a) p = Add(e, one) m = Mul(x, p) y = Mul(m, half)"
@@ -37,6 +38,14 @@ LSTM = """s = Shape(v) n = Gather(s, l1) d = Concat<axis=0>(l1, n, l4) h = Expan
     y = LSTM<hidden_size=4>(v, gates, gates, , , h)"""
 TURNED = "c = Conv(image, kernel) t = Transpose<perm=[0,2,3,1]>(c)"
 QKV = "p = MatMul(v, w) q = MatMul(v, w2) r = MatMul(v, {}) t = Mul(p, q) y = Mul(t, r)"
+PRELU = "p = Relu(x) n = Neg({}) r = Relu(n) m = Mul(b, r) y = Add(m, p)"
+CROPPED = """s = Shape<start=2>(line) e = Concat<axis=0>(l0, l0, l1, l0, l0, s) p = Pad(line, e)
+    c = Conv<strides=[{}]>(p, taps) y = Slice(c, l0, s, l2)"""
+DILATED = """a = Transpose<perm=[1,0,2,3]>(image) s = SpaceToDepth<blocksize=2>(a) t = Transpose<perm=[1,0,2,3]>(s)
+    c = Conv<pads=[1,0,0,1]>(t, kernel) e = Transpose<perm=[1,0,2,3]>(c) d = DepthToSpace<blocksize=2, mode="{}">(e)
+    y = Transpose<perm=[1,0,2,3]>(d)"""
+REPEATED = """a = Unsqueeze(image, {}) e = Expand(a, {}) r = Reshape(e, taller) f = Expand(r, fifth)
+    y = Reshape(f, larger)"""
 PARTS = "p, q = Split<axis=1>(x, halves)"
 
 CASES = {
@@ -165,6 +174,7 @@ CASES = {
     ),
     "fuse_clip": ("r = Relu(x) y = Min(r, one)", "r = Max(x, two) y = Min(r, one)"),
     "fuse_leaky_relu": ("m = Mul(x, half) y = Max(x, m)", "m = Mul(x, two) y = Max(x, m)"),
+    "fuse_prelu": (PRELU.format("x"), PRELU.format("u")),
     "subtract_instead_of_negating": ("n = Neg(u) y = Add(n, x)", "z = Neg(u) y = Add(z, x)"),
     "divide_instead_of_inverting": ("r = Div(one, u) y = Mul(x, r)", "r = Div(two, u) y = Mul(x, r)"),
     "fold_into_weights_before": (
@@ -190,6 +200,9 @@ CASES = {
         "p = Pad(image, border) y = AveragePool<kernel_shape=[3,3]>(p)",
         "p = Pad(image, border) y = MaxPool<kernel_shape=[3,3]>(p) q = Pad(image, crop) z = Conv(q, kernel)",
     ),
+    "fold_pad_and_crop": (CROPPED.format(1), CROPPED.format(2)),
+    "fuse_dilated_convolution": (DILATED.format("DCR"), DILATED.format("CRD")),
+    "fuse_upsampling": (REPEATED.format("l3", "fourth"), REPEATED.format("l2", "third")),
     "merge_transposes": (
         "t = Transpose<perm=[1,2,0]>(v) y = Transpose<perm=[1,2,0]>(t)",
         "t = Transpose(square) y = Add(t, square)",

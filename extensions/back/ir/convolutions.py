@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from mo.back.ir.layers import decline, layer
-from mo.graph import Node, Tensor
+from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
 from mo.ops import pinned
 
@@ -32,8 +32,17 @@ def window_attributes(node: Node, windows: Sequence[Window]) -> dict[str, Any]:
 
 @rule("Conv")
 def lower_conv(node: Node, new: Builder) -> Replacement:
-    attrs = window_attributes(node, declared_windows(node, node.input(1).shape[2:]))
-    return _biased(new, _convolved(node, new, "Convolution-1", attrs), node.input(2))
+    windows = declared_windows(node, node.input(1).shape[2:])
+    if all(window.kernel == 1 for window in windows) and any(window.before or window.after for window in windows):
+        return _biased(new, _padded_afterwards(node, new), node.input(2))
+    return _biased(new, _convolved(node, new, "Convolution-1", window_attributes(node, windows)), node.input(2))
+
+
+def _padded_afterwards(node: Node, new: Builder) -> Tensor:
+    """OpenVINO moves strides up through a pointwise convolution, and forgets its pads."""
+    axes = list(range(2, node.output.rank))
+    padded = new.Pad(new.Conv(*node.inputs[:2], group=node["group"]), node["pads"], None, axes)
+    return new.Slice(padded, [0] * len(axes), [dtypes.INT64_MAX] * len(axes), axes, node.get("strides"))
 
 
 @rule("ConvTranspose")

@@ -7,6 +7,7 @@ import numpy as np
 from mo.back.ir.layers import decline
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
+from mo.symbolic import same_shape
 
 from ...middle.matching import VIEWS
 from .building import NUMPY, become, cast, number, scalar, unsqueeze
@@ -173,11 +174,15 @@ def lower_gelu(node: Node, new: Builder) -> Replacement:
 
 @rule("Selu")
 def lower_selu(node: Node, new: Builder) -> Replacement:
+    if not (node["alpha"] and node["gamma"]):  # the CPU plugin takes a 0 for the default
+        return new.Mul(new.Elu(*node.inputs, alpha=node["alpha"]), node["gamma"])
     return become(node, new, "Selu-1", *node.inputs, [node["alpha"]], [node["gamma"]])
 
 
 @rule("HardSigmoid")
 def lower_hard_sigmoid(node: Node, new: Builder) -> Replacement:
+    if not (node["alpha"] and node["beta"]):  # the CPU plugin takes a 0 for the default
+        return new.Clip(new.Add(new.Mul(node.input(0), node["alpha"]), node["beta"]), 0.0, 1.0)
     return become(node, new, "HardSigmoid-1", *node.inputs, node["alpha"], node["beta"])
 
 
@@ -195,7 +200,8 @@ def lower_leaky_relu(node: Node, new: Builder) -> Replacement:
 @rule("PRelu")
 def lower_prelu(node: Node, new: Builder) -> Replacement:
     x, slope = node.inputs
-    if not dtypes.is_float(x.dtype) or slope.rank > x.rank:
+    # The layer does not broadcast its input, and the CPU plugin may swap a constant one with the slope.
+    if not dtypes.is_float(x.dtype) or x.data is not None or not same_shape(x.shape, node.output.shape):
         return new.Where(new.Less(x, number(new, 0, x)), new.Mul(x, slope), x)
     # OpenVINO may apply a slope of lower rank to axis 1.
     return become(node, new, "PReLU-1", x, unsqueeze(new, slope, range(x.rank - slope.rank)))

@@ -49,6 +49,10 @@ CASES = [
     'y = ConvTranspose<group=2, strides=[2,2], auto_pad="SAME_UPPER">(image, kernel)',
     "g = Gather<axis=1>(image, rotation) c = Conv(g, dense) d = Conv<strides=[1,1]>(g, other) y = Mul(c, d)",
     "e = Conv(image, wide) p, r, s = Split<axis=1, num_outputs=3>(e) g = Concat<axis=1>(r, s, p) y = Conv(g, narrow)",
+    "a = Add(image, k) y = Conv<pads=[1,1,1,0], strides=[2,2]>(a, dense)",
+    "a = Abs(image) c = Conv<pads=[1,0,0,1]>(a, wide) y = Conv<strides=[2,2]>(c, narrow)",
+    "y = HardSigmoid<beta=0.0>(x) z = Selu<alpha=0.0>(x)",
+    "y = PRelu(b, x) m = MatMul(x, w) r = ReduceMax(m, l0) e = Unsqueeze(b, l0) z = PRelu(e, r)",
     "y, z = MaxPool<kernel_shape=[2,3], strides=[2,2], ceil_mode=1, pads=[1,0,0,1]>(image)",
     "y = AveragePool<kernel_shape=[2,2], dilations=[1,2], pads=[1,1,1,1]>(image)",
     *(

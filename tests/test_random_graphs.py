@@ -30,7 +30,7 @@ def check(proto):
             runs.append(sizes)
     check_shapes(proto, *runs, exact=False)
     # On nothing, both runtimes leave some results unwritten, so only the shapes count there.
-    full = [sizes for sizes in runs if all(sizes.values()) and all(np.size(x) for x in every_tensor(proto, sizes))]
+    full = [sizes for sizes in runs if all(sizes.values()) and all(x.size for x in every_tensor(proto, sizes))]
     if not full:
         return
     written = onnxruntime(check_onnx(proto, *full, tolerance=1e-3))

@@ -41,5 +41,12 @@ class Recurrent(Op):
         set_outputs(node, data.dtype, every, state, state)
 
     @staticmethod
+    def _fits_reference(node: Node) -> bool:
+        """It ignores the lengths of the sequences, and most attributes."""
+        steps = node.input(0).shape[node["layout"]]
+        is_whole = not node.input(4) or set(node.input(4).tolist()) <= {steps}
+        return is_whole and not ({"activations", "clip"} & node.attrs.keys() or node.get("input_forget"))
+
+    @staticmethod
     def multiply_accumulates(node: Node) -> Dim:
         return node.input(0).shape[0] * node.input(0).shape[1] * (node.input(1).size + node.input(2).size)

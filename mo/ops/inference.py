@@ -26,7 +26,7 @@ def infer_node(node: Node) -> None:
             operator.infer(node)
         except Unknown:
             operator.infer_types(node)
-        if _has_constant_inputs_only(node) and not operator.is_random(node):
+        if _has_constant_inputs_only(node) and not operator.is_random(node) and operator._fits_reference(node):
             evaluate_by_reference(node)
         for output in node.outputs:
             if output.data is None and output.known_shape:

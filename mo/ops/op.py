@@ -51,6 +51,11 @@ class Op:
         return False
 
     @staticmethod
+    def _fits_reference(node: Node) -> bool:
+        """False where `onnx.reference` would give a value, but a wrong one."""
+        return True
+
+    @staticmethod
     def axis_rule(node: Node) -> AxisRule | None:
         """How the node works on permuted tensors, so that Transposes can pass it. Without a rule they cannot."""
         return None

@@ -10,6 +10,7 @@ from onnx.backend.test.runner import Runner
 
 import mo
 import mo.backend
+from support import check_onnx, model, ops, weight
 
 with warnings.catch_warnings(action="ignore"):
     CASES = {case.name: case for case in load_model_tests(kind="node")}
@@ -51,3 +52,9 @@ def test_the_interface():
     assert not mo.backend.supports_device("CUDA")
     with pytest.raises(mo.Error, match="no constant value"):
         mo.backend.run_node(helper.make_node("RandomNormalLike", ["x"], ["y"]), [np.ones(2)])
+
+
+@pytest.mark.parametrize("form", ["<hidden_size=2, clip=0.1>(x, w, r)", "<hidden_size=2>(x, w, r, , lengths)"])
+def test_forms_that_the_reference_ignores_are_not_folded(form):
+    weights = {"x": weight(3, 1, 2), "w": weight(1, 8, 2), "r": weight(1, 8, 2), "lengths": np.int32([2])}
+    assert ops(check_onnx(model(f"() => (float[] y) {{ y = LSTM{form} }}", **weights))) == ["LSTM"]

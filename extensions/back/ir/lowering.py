@@ -55,8 +55,9 @@ LOWERED = {op for rule in RULES for op in rule.ops} | DECOMPOSED
 
 
 def lower(graph: Graph) -> None:
-    _copy_inputs_that_are_outputs(graph)
     rewrite(graph, [*RULES, *custom_layers(graph)])
+    if _copy_inputs_that_are_outputs(graph):  # only now, since some nodes are lowered to nothing
+        rewrite(graph, RULES)
     refuse_leftovers(graph, LOWERED | graph.context.operators.custom)
     if any(tensor.dtype == dtypes.FLOAT64 for tensor in (*graph.inputs, *graph.outputs)):
         graph.context.warn("OpenVINO computes float64 in float32, and clamps infinities at such inputs and outputs.")
@@ -67,13 +68,15 @@ def lower(graph: Graph) -> None:
         graph.context.exact_constants = exact_constants(graph)
 
 
-def _copy_inputs_that_are_outputs(graph: Graph) -> None:
+def _copy_inputs_that_are_outputs(graph: Graph) -> bool:
     """Handed straight on, such a tensor comes out as garbage once its size changes. OpenVINO removes plainer copies."""
-    for port, (tensor, name) in enumerate(zip(list(graph.outputs), graph.output_names)):
+    before = list(graph.outputs)
+    for port, (tensor, name) in enumerate(zip(before, graph.output_names)):
         sizes = list(map(default_of, tensor.known_shape or ())) if tensor.producer is None else []
         if None in sizes and tensor.name != name:
             new, axis = Builder(graph, name), sizes.index(None)
             graph.set_input(graph.sink, port, new.Gather(tensor, positions(new, tensor, axis), axis=axis))
+    return before != list(graph.outputs)
 
 
 def _move_constants_into_bodies(graph: Graph) -> None:

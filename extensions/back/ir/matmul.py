@@ -1,8 +1,11 @@
 """Matrix products."""
 
+from math import prod
+
 from mo.back.ir.layers import layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
+from mo.symbolic import same_shape
 
 from ...ops.einsum import subscripts
 from .building import along, become, cast, number, positions
@@ -11,6 +14,9 @@ from .building import along, become, cast, number, positions
 @rule("MatMul")
 def lower_matmul(node: Node, new: Builder) -> Replacement:
     (a, turns_a), (b, turns_b) = map(_untransposed, node.inputs)
+    stack = b.static_shape[:-2] if b.static_shape and b.data is not None and a.rank > 1 else ()
+    if prod(stack) > 1 and not same_shape(a.shape[:-2], node.output.shape[:-2]):
+        a = new.Expand(a, [*stack, 1, 1])  # the CPU plugin does not broadcast against a stack of weights
     return become(node, new, "MatMul-1", a, b, transpose_a=turns_a, transpose_b=turns_b)
 
 

@@ -6,6 +6,7 @@ from mo.back.ir.layers import layer
 from mo.graph import Node, Tensor
 from mo.middle import Builder, Replacement, rule
 from mo.ops import pinned
+from mo.symbolic import default_of
 
 from .building import along, become, cast, sizes
 
@@ -101,7 +102,7 @@ def lower_lp_norm(node: Node, new: Builder) -> Replacement:
 def lower_local_response_norm(node: Node, new: Builder) -> Replacement:
     x, width = node.input(0), node["size"]
     alpha, beta, bias = node["alpha"], node["beta"], node["bias"]
-    if width % 2 and x.rank == 4:
+    if width % 2 and x.rank == 4 and default_of(x.shape[1]) is not None:
         return become(node, new, "LRN-1", x, [1], alpha=alpha, beta=beta, bias=bias, size=width)
     squares = new.Reshape(new.Mul(x, x), new.Concat([0, 1], sizes(new, x, [1]), [-1], axis=0))
     pads = [(width - 1) // 2, 0, width // 2, 0]

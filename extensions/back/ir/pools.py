@@ -9,7 +9,7 @@ import numpy as np
 from mo.back.ir.layers import decline, layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
-from mo.symbolic import default_of, same, same_shape
+from mo.symbolic import at_least, default_of, same, same_shape
 
 from ...middle.building import size_vector
 from ...ops.pool import pooling, unpooled_shape
@@ -44,12 +44,16 @@ def lower_max_pool(node: Node, new: Builder) -> Replacement:
 @rule("AveragePool")
 def lower_average_pool(node: Node, new: Builder) -> Replacement:
     x, attrs, counts_pads = node.input(0), _attributes(node), bool(node["count_include_pad"])
-    if set(attrs.pop("dilations")) == {1}:
+    is_dense = set(attrs.pop("dilations")) == {1}
+    # The layer would also count what a last window has beyond the pads.
+    ends = zip(x.shape[2:], pooling(node)[1])
+    overhangs = node["ceil_mode"] and not all(at_least(size + window.after, window.end) for size, window in ends)
+    if is_dense and not (counts_pads and overhangs and any(attrs["pads_begin"] + attrs["pads_end"])):
         return become(node, new, "AvgPool-14", x, **attrs, **{"exclude-pad": not counts_pads})
-    if counts_pads:
+    if counts_pads and not is_dense:
         return new.Div(_window_sums(node, new, x), float(np.prod(node["kernel_shape"])))
     ones = new.Expand(number(new, 1, x), new.Concat([1, 1], sizes(new, x, range(2, x.rank)), axis=0))
-    return new.Div(_window_sums(node, new, x), _window_sums(node, new, ones))
+    return new.Div(_window_sums(node, new, x), _window_sums(node, new, ones, border=float(counts_pads)))
 
 
 @rule("LpPool")
@@ -58,12 +62,12 @@ def lower_lp_pool(node: Node, new: Builder) -> Replacement:
     return new.Pow(_window_sums(node, new, new.Pow(new.Abs(node.input(0)), power)), 1 / power)
 
 
-def _window_sums(node: Node, new: Builder, x: Tensor) -> Tensor:
+def _window_sums(node: Node, new: Builder, x: Tensor, border: float = 0.0) -> Tensor:
     """The sum over each window of a pool, as a convolution of every channel with ones."""
     windows: list[Window] = pooling(node)[1]
     spatial, kernel = range(2, x.rank), node["kernel_shape"]
     amounts = [0, 0, *(window.before for window in windows), 0, 0, *(window.after for window in windows)]
-    padded = new.Pad(x, size_vector(new, amounts, x))
+    padded = new.Pad(x, size_vector(new, amounts, x), border)
     planes = new.Reshape(padded, new.Concat([-1, 1], sizes(new, padded, spatial), axis=0))
     # With `ceil_mode`, the last window may reach past the pads. One that starts there is cut off below.
     reach = [window.stride - 1 if node.get("ceil_mode") else 0 for window in windows]

@@ -24,7 +24,7 @@ CONSTANTS = {
     "lstm": weight(2, 16, 8), "state": weight(2, 16, 4), "gru": weight(1, 12, 8), "gru_state": weight(1, 12, 4),
     "ukernel": np.uint8(np.abs(weight(4, 4, 3, 3)) * 15), "gru_bias": weight(1, 24), "angles": weight(16, 2),
     "rotation": [1, 2, 3, 0], "dense": weight(2, 4, 1, 1), "other": weight(2, 4, 1, 1, seed=1),
-    "wide": weight(3, 4, 1, 1), "narrow": weight(2, 3, 1, 1),
+    "wide": weight(3, 4, 1, 1), "narrow": weight(2, 3, 1, 1), "stack": weight(2, 8, 3),
 }  # fmt: skip
 BODY = "(int64 i, bool go, float[] s) => (bool on, float[] t, float[] r) { on = Identity(go) t = Add(s, b) r = Abs(s) }"
 VOLUME = "n = Shape<end=1>(volume) o = Constant<value_ints=[1,1,1,1]>() e = Concat<axis=0>(n, o) g = Expand(grid, e)"
@@ -51,6 +51,10 @@ CASES = [
     "e = Conv(image, wide) p, r, s = Split<axis=1, num_outputs=3>(e) g = Concat<axis=1>(r, s, p) y = Conv(g, narrow)",
     "a = Add(image, k) y = Conv<pads=[1,1,1,0], strides=[2,2]>(a, dense)",
     "a = Abs(image) c = Conv<pads=[1,0,0,1]>(a, wide) y = Conv<strides=[2,2]>(c, narrow)",
+    "y = AveragePool<kernel_shape=[3,3], strides=[2,2], pads=[1,1,1,1], ceil_mode=1, count_include_pad=1>(image)",
+    "y = MatMul(v, stack)",
+    "y = Clip(v)",
+    "t = Transpose<perm=[0,2,1,3]>(image) y = LRN<size=5, alpha=0.3>(t)",
     "y = HardSigmoid<beta=0.0>(x) z = Selu<alpha=0.0>(x)",
     "y = PRelu(b, x) m = MatMul(x, w) r = ReduceMax(m, l0) e = Unsqueeze(b, l0) z = PRelu(e, r)",
     "y, z = MaxPool<kernel_shape=[2,3], strides=[2,2], ceil_mode=1, pads=[1,0,0,1]>(image)",

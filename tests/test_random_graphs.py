@@ -14,6 +14,7 @@ from growing import SIZES, Grower
 from support import assert_same, check_ir, check_onnx, check_shapes, feed, onnxruntime
 
 COUNT = int(os.environ.get("MO_RANDOM_GRAPHS", "120"))
+CRASH_ON_NOTHING = {"Einsum", "InstanceNormalization", "ConvTranspose"}  # in ONNX Runtime, the whole process
 
 
 @pytest.mark.parametrize("seed", range(COUNT))
@@ -26,11 +27,12 @@ def check(proto):
     is_dynamic = bool(proto.graph.input[0].type.tensor_type.shape.dim[0].dim_param)
     for sizes in (dict(zip("NHW", numbers)) for numbers in (SIZES if is_dynamic else SIZES[:1])):
         with suppress(Exception):
-            source(feed(proto, **sizes))
-            runs.append(sizes)
+            if not runs or is_safe_to_run(proto, sizes):  # the graph grew at the first sizes
+                source(feed(proto, **sizes))
+                runs.append(sizes)
     check_shapes(proto, *runs, exact=False)
     # On nothing, both runtimes leave some results unwritten, so only the shapes count there.
-    full = [sizes for sizes in runs if all(sizes.values()) and all(x.size for x in every_tensor(proto, sizes))]
+    full = [sizes for sizes in runs if all(x.size for x in every_tensor(proto, sizes))]
     if not full:
         return
     written = onnxruntime(check_onnx(proto, *full, tolerance=1e-3))
@@ -39,7 +41,14 @@ def check(proto):
     check_ir(proto, *full, tolerance=1e-3)
 
 
-def every_tensor(proto, sizes):
+def is_safe_to_run(proto, sizes):
+    risky = [index for index, node in enumerate(proto.graph.node) if node.op_type in CRASH_ON_NOTHING]
+    return all(x.size for index in risky for x in every_tensor(proto, sizes, before=index))
+
+
+def every_tensor(proto, sizes, before=None):
     probe = onnx.ModelProto.FromString(proto.SerializeToString())
-    probe.graph.output.extend(onnx.ValueInfoProto(name=node.output[0]) for node in probe.graph.node)
+    del probe.graph.output[:], probe.graph.node[len(probe.graph.node) if before is None else before :]
+    names = ["x", *(name for node in probe.graph.node for name in node.output)]
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
     return onnxruntime(probe)(feed(proto, **sizes))

@@ -1,4 +1,5 @@
 import operator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,8 +31,11 @@ class Resize(Op):
             raise Error("it needs either scales or sizes")
         resized = dict(zip(axes, targets))
         node.output.set(data.dtype, (resized.get(axis, size) for axis, size in enumerate(data.shape)))
-        if node["nearest_mode"] == "simple" and node["mode"] == "nearest":  # which the reference lacks
-            compute(node.output, _nearest, data, scales)
+        # The reference lacks the mode of opset 10, and breaks the ties of PyTorch's in float64.
+        is_torch_like = (node["nearest_mode"], node["coordinate_transformation_mode"]) == ("floor", "asymmetric")
+        if node["mode"] == "nearest" and (node["nearest_mode"] == "simple" or is_torch_like) and _stretches(node):
+            given = wanted if _is_given(wanted) else scales
+            compute(node.output, partial(_nearest, axes, node["nearest_mode"] == "simple"), data, given)
 
     @staticmethod
     def axis_rule(node: Node) -> AxisRule | None:
@@ -44,10 +48,12 @@ class Resize(Op):
         return AxisRule(per_axis_inputs=vectors, accepts=lambda order: changed <= set(order[2:]))
 
 
-def _nearest(x: Array, scales: Array) -> Array:
-    for axis, scale in enumerate(scales):
-        places = np.arange(int(np.float32(x.shape[axis]) * scale), dtype=np.float32) / scale
-        x = x.take((np.ceil if scale < 1 else np.floor)(places).astype(np.int64), axis, mode="clip")
+def _nearest(axes: list[int], shrinks_upwards: bool, x: Array, scales_or_sizes: Array) -> Array:
+    for axis, given in zip(axes, scales_or_sizes):
+        size, is_scale = np.float32(x.shape[axis]), given.dtype.kind == "f"
+        scale, count = (given, int(size * given)) if is_scale else (np.float32(given) / size, given)
+        places = np.arange(count, dtype=np.float32) / scale
+        x = x.take((np.ceil if shrinks_upwards and scale < 1 else np.floor)(places).astype(np.int64), axis, mode="clip")
     return x
 
 

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from mo.back.ir.layers import layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
-from mo.symbolic import same
+from mo.symbolic import at_least, default_of, same
 
 from ...ops.resize import resized_axes
-from .building import along, become, cast, size, sizes
+from .building import along, cast, size, sizes
 
 _MODES = {"nearest": "nearest", "linear": "linear_onnx", "cubic": "cubic"}
 _COORDINATES = ("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners", "tf_half_pixel_for_nn")
+_LONG = 2**13
 
 
 @rule("Resize")
@@ -20,25 +22,13 @@ def lower_resize(node: Node, new: Builder) -> Replacement:
     if coordinates == "align_corners" and not by_sizes and not _scales_are(node, multiples_of=1):
         node.graph.context.warn("Resize aligns the corners of its rounded size, as in ONNX Runtime.")
     changed = _changed(node, by_sizes)
+    # The layer takes only the axes behind the channels.
+    spatial = {axis: entry for axis, entry in changed.items() if axis >= 2}
+    if spatial and (spatial == changed or node["mode"] == "nearest") and _fits_the_layer(node, by_sizes):
+        x = _interpolated(node, new, spatial, by_sizes)
+        changed = {axis: entry for axis, entry in changed.items() if axis < 2}
     if not changed:
         return x
-    if _fits_the_layer(node, list(changed), by_sizes):
-        return become(
-            node,
-            new,
-            "Interpolate-11",
-            x,
-            new.Gather(node.input(3 if by_sizes else 2), list(changed.values())),
-            list(changed),
-            mode=_MODES[node["mode"]],
-            shape_calculation_mode="sizes" if by_sizes else "scales",
-            coordinate_transformation_mode=coordinates,
-            nearest_mode=node["nearest_mode"],
-            antialias=False,
-            cube_coeff=node["cubic_coeff_a"],
-            pads_begin=[0] * x.rank,
-            pads_end=[0] * x.rank,
-        )
     scales, lengths = _scales_and_lengths(node, new, by_sizes)
     result = x if node["mode"] == "nearest" else cast(new, x, dtypes.FLOAT32)
     for axis, entry in changed.items():
@@ -46,18 +36,46 @@ def lower_resize(node: Node, new: Builder) -> Replacement:
     return cast(new, result, x.dtype)
 
 
+def _interpolated(node: Node, new: Builder, changed: dict[int, int], by_sizes: bool) -> Tensor:
+    x, axes = node.input(0), list(changed)
+    shape = [(node.output if axis in changed else x).shape[axis] for axis in range(x.rank)]
+    attrs = {
+        "mode": _MODES[node["mode"]],
+        "shape_calculation_mode": "sizes" if by_sizes else "scales",
+        "coordinate_transformation_mode": node["coordinate_transformation_mode"],
+        "nearest_mode": node["nearest_mode"],
+        "antialias": False,
+        "cube_coeff": node["cubic_coeff_a"],
+        "pads_begin": [0] * x.rank,
+        "pads_end": [0] * x.rank,
+    }
+    wanted = new.Gather(node.input(3 if by_sizes else 2), list(changed.values()))
+    result = layer_node(new, "Interpolate-11", [x, wanted, axes], [(x.dtype, shape)], attrs).output
+    if by_sizes or len(axes) > 1 or at_least(_LONG, x.shape[axes[0]]):
+        return result
+    # The layer adds a millionth to the scale, and so some elements to an axis that is as long as sound can be.
+    length = new.Floor(new.Mul(cast(new, sizes(new, x, axes), dtypes.FLOAT32), wanted))
+    return new.Slice(result, [0], cast(new, length, dtypes.INT64), axes)
+
+
 def _changed(node: Node, by_sizes: bool) -> dict[int, int]:
     """The axes that are resampled, each with its place in `scales` or `sizes`."""
     x, scales = node.input(0), node.input(2)
     factors = scales.value if scales.symbolic is None else scales.symbolic
     moves_all = node["coordinate_transformation_mode"] == "tf_crop_and_resize"
-    return {
+    changed = {
         axis: entry
         for entry, axis in sorted(enumerate(resized_axes(node)), key=lambda pair: pair[1])
         if moves_all
         or not same(x.shape[axis], node.output.shape[axis])
         or (node["keep_aspect_ratio_policy"] != "stretch" if by_sizes else factors is None or factors[entry] != 1)
     }
+    # Exporters write a static batch size into `sizes`. At any other, ONNX Runtime would refuse to blend the samples.
+    batch = default_of(x.shape[0])
+    if by_sizes and x.rank >= 4 and node["mode"] != "nearest" and not moves_all:
+        if batch is not None and batch == default_of(node.output.shape[0]):
+            changed.pop(0, None)
+    return changed
 
 
 def _scales_are(node: Node, multiples_of: float) -> bool:
@@ -65,7 +83,7 @@ def _scales_are(node: Node, multiples_of: float) -> bool:
     return scales is not None and not (scales % multiples_of).any()
 
 
-def _fits_the_layer(node: Node, axes: list[int], by_sizes: bool) -> bool:
+def _fits_the_layer(node: Node, by_sizes: bool) -> bool:
     x, mode = node.input(0), node["mode"]
     # The layer rounds `size * scale` in its own way, which only matters where the product is not exact.
     is_exact = node["keep_aspect_ratio_policy"] == "stretch" if by_sizes else _scales_are(node, multiples_of=2**-6)
@@ -75,7 +93,6 @@ def _fits_the_layer(node: Node, axes: list[int], by_sizes: bool) -> bool:
         and (mode == "nearest" or (dtypes.is_float(x.dtype) and not node["antialias"]))
         and (mode != "cubic" or not node["exclude_outside"])
         and x.rank in ((4,) if mode == "cubic" else (3, 4, 5))
-        and min(axes) >= 2
     )
 
 

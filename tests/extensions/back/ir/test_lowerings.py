@@ -7,7 +7,20 @@ import onnx
 import pytest
 
 from mo.runtimes import import_openvino
-from support import check_ir, check_shapes, convert, feed, layers, mo, model, openvino, refusal, save, weight
+from support import (
+    check_ir,
+    check_shapes,
+    check_values,
+    convert,
+    feed,
+    layers,
+    mo,
+    model,
+    openvino,
+    refusal,
+    save,
+    weight,
+)
 
 INPUTS = {
     "x": "float[N,8]", "v": "float[N,S,8]", "u": "float[N,S,8]", "image": "float[N,4,S,6]", "thin": "float[N,1,S,4]",
@@ -163,3 +176,18 @@ def test_one_refusal_lists_all_that_cannot_be_written():
     assert "custom::Odd (2): this operator has no lowering; at 'a', 'y'" in message
     assert "Squeeze (1): the rank of its output" in message
     assert "Mul (1): its constant needs more than the 32" in message
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_a_resize_to_constant_sizes_is_one_layer_and_breaks_ties_like_onnx_runtime(mode):
+    node = f'y = Resize<mode="{mode}", nearest_mode="floor", coordinate_transformation_mode="asymmetric">(x, , , to)'
+    text = f"(float[1,3,7,14] image) => (float[] y) {{ x = Conv(image, w) {node} }}"
+    xml = check_ir(model(text, w=weight(2, 3, 1, 1), to=[1, 2, 21, 4]))
+    runtime = import_openvino().Core().compile_model(xml, "CPU").get_runtime_model()
+    kinds = {op.get_rt_info()["layerType"].astype(str) for op in runtime.get_ops()}
+    assert kinds - {"Input", "Output", "Const", "Reorder"} == {"Convolution", "Interpolate"}
+    check_values(model(f"() => (float[] y) {{ {node} }}", x=weight(1, 2, 7, 14), to=[1, 2, 21, 4]))
+
+
+def test_a_resize_of_a_long_signal_has_the_right_length():
+    check_ir(model("(float[1,1,L] x) => (float[] y) { y = Resize(x, , by) }", by=[1.0, 1, 2]), {"L": 1_500_000})

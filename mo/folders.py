@@ -88,7 +88,9 @@ class _Package:
 
 
 def _execute(file: Path, module: ModuleType) -> None:
-    code = compile(file.read_bytes(), file, "exec", dont_inherit=True)
+    if b"\0" in (source := file.read_bytes()):  # Python's own message for this names no file
+        raise Error(f"--extensions: {file} has null bytes in it, as UTF-16 has", hint="Save it as UTF-8.")
+    code = compile(source, file, "exec", dont_inherit=True)
     sys.modules.setdefault(module.__name__, module)  # `dataclasses` looks a class's module up there
     try:
         exec(code, vars(module))

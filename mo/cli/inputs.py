@@ -110,6 +110,8 @@ def _type(value: Any) -> str:
 
 def _value(text: str) -> float | list[float]:
     text = text.strip()
+    if re.match(r"\[\s*\[", text):
+        raise Error(f"'{text}' is a nested list", hint="Write a flat one, row by row, as in k[2,2]->[1 2 3 4].")
     return list(map(_element, entries(text))) if re.fullmatch(GROUP, text) else _element(text)
 
 

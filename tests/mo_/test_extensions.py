@@ -83,6 +83,7 @@ def test_nothing_is_loaded_unasked_and_nothing_stays(monkeypatch):
         ({"a": "import mo\n@mo.rule('Relu')\ndef bad(node, new):\n    return new.Shape(node.input(0))"}, "would turn"),
         ({"a": "import mo\n@mo.rule('Relu')\ndef bad(node, new):\n    return new.Relu(node.input(0))"}, "keep undoing"),
         ({"a": "import mo\n@mo.graph_pass('middle', after='claen')\ndef p(graph): pass"}, "Did you mean 'clean'"),
+        ({"a": "import mo".encode("utf-16-le").decode()}, "a.py has null bytes"),
         ({}, "is not a folder"),
     ],
 )

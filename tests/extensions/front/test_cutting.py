@@ -168,6 +168,7 @@ def test_freezing(kind, flags, value):
         ("float16", "k->1e9", "does not fit its type"),
         ("float[3]", "k->[1 2]", "do not settle"),
         ("float[N,M]", "k->[1 2]", "do not settle"),
+        ("float[N,M]", "k->[[1 2]]", "row by row"),
         ("float[N]", "k[?]->[1 2]", "must be static"),
         ("float[N]", "k[3]->[1 2]", "hold its 2 value"),
     ],

@@ -27,9 +27,16 @@ def judge_static(graph: Graph, example: Mapping[str, int] | None) -> Report:
 
 def _depend_on_data(graph: Graph, causes: list[Report]) -> bool:
     """Whether each cause is sure to stay: it counts, or takes a size from, what follows from the inputs' values."""
-    varying = set(graph.inputs)
+    varying, symbols = set(graph.inputs), set(open_symbols(graph))
+
+    def varies(x: Tensor) -> bool:
+        """An open size counts as data, since it must prove sure in its own turn."""
+        if x in varying or x.symbolic is None or x.symbolic.size != 1:
+            return x in varying
+        return not symbols.isdisjoint(symbols_of(x.symbolic.item()))
+
     for node in graph.nodes:
-        if node.op not in ("Shape", "Size") and not varying.isdisjoint(node.inputs):
+        if node.op not in ("Shape", "Size") and any(map(varies, node.inputs)):
             varying.update(node.outputs)
 
     def is_sure(node: object) -> bool:
@@ -37,7 +44,7 @@ def _depend_on_data(graph: Graph, causes: list[Report]) -> bool:
             return False
         return node.output.symbolic is not None or graph.context.operators[node.op].counts_data
 
-    return all(item["cause"] == "data" for item in causes) and all(is_sure(x.origin) for x in open_symbols(graph))
+    return all(item["cause"] == "data" for item in causes) and all(is_sure(x.origin) for x in symbols)
 
 
 def _all_sizes(graph: Graph, example: Mapping[str, int]) -> dict[str, int | range]:

@@ -36,6 +36,9 @@ def test_dead_tensors_and_bodies_are_described():
     }
 
 
+RAMP = "n = Size(t) f = Cast<to=1>(n) a = Constant<value_float=0.1>() r = Sqrt(f) y = Range(a, r, a)"
+
+
 @pytest.mark.parametrize(
     ("text", "verdict", "causes"),
     [
@@ -44,6 +47,8 @@ def test_dead_tensors_and_bodies_are_described():
         ("(float[N] x) => (int64[] y) { t = NonZero(x) y = Neg(t) }", "never", [("t", "data")]),
         ("(float[N] x) => (float[] y) { t = custom.Odd(x) y = Neg(t) }", "never", [("t", "operator")]),
         ("(float[N,M] x) => (float[] y) { y = Squeeze(x) }", "fixable", []),
+        (f"(float[N] x) => (float[] y) {{ t = NonZero(x) {RAMP} }}", "never", [("t", "data"), ("y", "data")]),
+        (f"(float[N] x) => (float[] y) <float[1] by = {{0.3}}> {{ t = Resize(x, , by) {RAMP} }}", "fixable", []),
         ("(float[2] x, int64[K] s) => (float[] y) { y = Expand(x, s) }", "never", None),
     ],
 )

@@ -159,18 +159,27 @@ def evaluate(formula, sizes):
     return formula if isinstance(formula, int) else eval(formula, {"__builtins__": {}, "min": min, "max": max}, sizes)
 
 
+def made_by(nodes):
+    return [name for node in nodes for name in node.output if name]
+
+
+def with_outputs(proto, names):
+    """A copy that gives these tensors instead."""
+    probe = onnx.ModelProto()
+    probe.CopyFrom(proto)
+    del probe.graph.output[:]
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    return probe
+
+
 def check_shapes(proto, *runs, exact=True):
     """Holds every reported shape and constraint against ONNX Runtime, for each run's `feed`. Returns the report.
 
     With `exact`, no shape may be open.
     """
     found = report(proto)
-    probe = onnx.ModelProto()
-    probe.CopyFrom(proto)
-    names = [name for node in probe.graph.node for name in node.output if name]
-    del probe.graph.output[:]
-    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
-    run = onnxruntime(probe)
+    names = made_by(proto.graph.node)
+    run = onnxruntime(with_outputs(proto, names))
     for given in runs or [{}]:
         sizes = {name: size for name, size in given.items() if "input" in found["symbols"].get(name, {})}
         for name, value in zip(names, run(feed(proto, **given))):

@@ -7,11 +7,10 @@ import os
 from contextlib import suppress
 
 import numpy as np
-import onnx
 import pytest
 
 from growing import SIZES, Grower
-from support import assert_same, check_ir, check_onnx, check_shapes, feed, onnxruntime
+from support import assert_same, check_ir, check_onnx, check_shapes, feed, made_by, onnxruntime, with_outputs
 
 COUNT = int(os.environ.get("MO_RANDOM_GRAPHS", "120"))
 CRASH_ON_NOTHING = {"Einsum", "InstanceNormalization", "ConvTranspose"}  # in ONNX Runtime, the whole process
@@ -47,8 +46,7 @@ def is_safe_to_run(proto, sizes):
 
 
 def every_tensor(proto, sizes, before=None):
-    probe = onnx.ModelProto.FromString(proto.SerializeToString())
-    del probe.graph.output[:], probe.graph.node[len(probe.graph.node) if before is None else before :]
-    names = ["x", *(name for node in probe.graph.node for name in node.output)]
-    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names)
+    nodes = proto.graph.node[:before]
+    probe = with_outputs(proto, ["x", *made_by(nodes)])
+    del probe.graph.node[len(nodes) :]
     return onnxruntime(probe)(feed(proto, **sizes))

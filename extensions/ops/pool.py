@@ -38,8 +38,7 @@ class AveragePool(Op):
         node.output.set(node.input(0).dtype, shape)
         counts_pads = node["count_include_pad"]
         compute(node.output, lambda x: _mean(widened(x), windows, counts_pads), node.input(0))
-        pairs = zip(windows, node.input(0).shape[2:])
-        if counts_pads and _is_dilated(windows) and not all(at_least(size + w.after, w.end) for w, size in pairs):
+        if counts_pads and _is_dilated(windows) and may_overhang(node):
             cause = "counts the taps of a dilated window beyond its pads, as ONNX's own cases do"
             node.graph.context.warn(f"Once it is folded or in an IR, {node} {cause}. ONNX Runtime does not.")
             node.output.must_stay = True
@@ -140,6 +139,12 @@ def _indices(data: Array, windows: Sequence[Window], is_column_major: bool) -> A
         index = index.reshape(*data.shape[:2], *data.shape[:1:-1]).transpose(0, 1, *range(data.ndim - 1, 1, -1))
     winners = _taps(data.astype(np.float64), windows, -np.inf).argmax(-1, keepdims=True)
     return np.take_along_axis(_taps(index, windows, -1), winners, -1)[..., 0]
+
+
+def may_overhang(node: Node) -> bool:
+    """Whether a last window may reach beyond the pads."""
+    pairs = zip(pooling(node)[1], node.input(0).shape[2:])
+    return not all(at_least(size + window.after, window.end) for window, size in pairs)
 
 
 def _is_dilated(windows: Sequence[Window]) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import Error
 from ..graph import Array, Graph, Tensor, dtypes
-from ..report.constraints import constrain, example_sizes, nearest_sizes, within
+from ..report.constraints import USUAL_LENGTH, constrain, example_sizes, nearest_sizes, within
 from ..symbolic import Dim, evaluate, symbols_of
 from .reference import Reference
 from .runners import Feed
@@ -54,7 +54,7 @@ def made_up_feeds(graph: Graph, reference: Reference) -> Iterator[Iterator[Feed]
 
 
 def _size_sets(graph: Graph) -> list[dict[str, int]]:
-    """The example sizes, and two sets of smaller ones that all differ, so that no two axes can be mixed up."""
+    """The example sizes; two smaller sets that all differ, so that no two axes can be mixed up; and one token."""
     clauses, symbols = constrain(graph)
     found = [example := example_sizes(clauses, symbols)]
     for batch, share in (2, 3), (3, 6):
@@ -63,8 +63,8 @@ def _size_sets(graph: Graph) -> list[dict[str, int]]:
             for index, (symbol, size) in enumerate((example or {}).items())
         }
         found.append(example and nearest_sizes(clauses, wanted))
-    if example and any(size == 128 for size in example.values()):  # one token, as in decoding, takes other kernels
-        single = {symbol: within(symbol, 1 if size == 128 else size) for symbol, size in example.items()}
+    if example and USUAL_LENGTH in example.values():  # one token, as in decoding, takes other kernels
+        single = {symbol: within(symbol, 1 if size == USUAL_LENGTH else size) for symbol, size in example.items()}
         found.append(nearest_sizes(clauses, single))
     sets = [{symbol.name: size for symbol, size in sizes.items()} for sizes in found if sizes is not None]
     has_switch = any(tensor.dtype == dtypes.BOOL for tensor in graph.inputs)  # each run sets it another way

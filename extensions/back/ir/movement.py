@@ -66,7 +66,7 @@ def lower_concat(node: Node, new: Builder) -> Replacement:
     # OpenVINO wants even an empty part to match the others.
     parts = [part for part in node.inputs if 0 not in part.shape] or node.inputs
     axis = node.axis(rank := node.output.rank)
-    if len(parts) == 3 and len({part.producer for part in parts}) == 1:
+    if len(parts) == 3 and len({part.producer for part in parts}) == 1:  # as colours that a Split took apart
         axis = axis_for_reordering(axis, rank)
     return become(node, new, "Concat-1", *parts, axis=axis)
 

@@ -9,10 +9,10 @@ import numpy as np
 from mo.back.ir.layers import decline, layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Replacement, rule
-from mo.symbolic import at_least, default_of, same, same_shape
+from mo.symbolic import default_of, same, same_shape
 
 from ...middle.building import size_vector
-from ...ops.pool import pooling, unpooled_shape
+from ...ops.pool import may_overhang, pooling, unpooled_shape
 from ...ops.windows import Window, declared_windows
 from .building import become, number, sizes
 from .convolutions import window_attributes
@@ -46,8 +46,7 @@ def lower_average_pool(node: Node, new: Builder) -> Replacement:
     x, attrs, counts_pads = node.input(0), _attributes(node), bool(node["count_include_pad"])
     is_dense = set(attrs.pop("dilations")) == {1}
     # The layer would also count what a last window has beyond the pads.
-    ends = zip(x.shape[2:], pooling(node)[1])
-    overhangs = node["ceil_mode"] and not all(at_least(size + window.after, window.end) for size, window in ends)
+    overhangs = node["ceil_mode"] and may_overhang(node)
     if is_dense and not (counts_pads and overhangs and any(attrs["pads_begin"] + attrs["pads_end"])):
         return become(node, new, "AvgPool-14", x, **attrs, **{"exclude-pad": not counts_pads})
     if counts_pads and not is_dense:

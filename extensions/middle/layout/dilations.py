@@ -32,21 +32,23 @@ def _dilated(conv: Node, new: Builder, steps: list[Node]) -> Replacement:
     shuffle = Shuffle(x.shape)
     for step in steps:
         shuffle.follow(step)
-    batch, channels, *spatial = shuffle.after
+    batch, _, *spatial = shuffle.after
     following = {a: b for axis in shuffle.before for a, b in pairwise(axis) if b in batch}
     phases = [[following[axis[-1]]] if axis and axis[-1] in following else [] for axis in spatial]
     samples, rates = [factor for factor in batch if factor not in flat(phases)], shape_of(phases)
     if not flat(phases) or not all(isinstance(rate, int) for rate in rates):
         raise Unknown
-    whole = [samples, channels, *(axis + phase for axis, phase in zip(spatial, phases))]
+
+    def with_phases_in_place(axes: list[list[Factor]]) -> list[list[Factor]]:
+        return [samples, axes[1], *(axis + phase for axis, phase in zip(axes[2:], phases))]
+
     attrs = {
         "dilations": [a * b for a, b in zip(conv.get("dilations") or [1] * len(rates), rates)],
         "pads": [a * b for a, b in zip(conv.get("pads") or (), rates * 2)] or None,
     }
 
     back = Shuffle(conv.output.shape)
-    _, channels, *spatial = back.after
-    back.before = [samples, channels, *(axis + phase for axis, phase in zip(spatial, phases))]
+    back.before = with_phases_in_place(back.after)
     back.after[0] = batch
     y = conv.output
     for _ in range(MAX_CHAIN):
@@ -55,7 +57,7 @@ def _dilated(conv: Node, new: Builder, steps: list[Node]) -> Replacement:
         back.follow(later)
         y = later.output
         if all(axis in back.before for axis in back.after if axis):
-            result = rebuilt(new, conv, _arranged(new, x, shuffle.before, whole), **attrs)
+            result = rebuilt(new, conv, _arranged(new, x, shuffle.before, with_phases_in_place(shuffle.after)), **attrs)
             return {y: _arranged(new, result, back.before, back.after)}
     raise Unknown
 

@@ -9,6 +9,7 @@ from itertools import pairwise
 from mo.graph import Node, Unknown
 from mo.symbolic import Dim, Shape, product, same
 
+from ...ops.depth_space import blocks_of
 from ...ops.transpose import permutation
 from ..matching import VIEWS
 
@@ -37,15 +38,13 @@ class Shuffle:
             self.transpose(permutation(node))
             return
         if node.op in BLOCKS:
-            block, is_dcr = node["blocksize"], node["mode"] == "DCR"
+            blocks, before, after = blocks_of(node), node.input(0).shape, node.output.shape
             if node.op == "SpaceToDepth":
-                (n, c), (h, w) = node.input(0).shape[:2], node.output.shape[2:]
-                self.reshape((n, c, h, block, w, block))
-                self.transpose((0, 3, 5, 1, 2, 4) if is_dcr else (0, 1, 3, 5, 2, 4))
+                shape, order = blocks.folding(*before[:2], *after[2:])
             else:
-                (n, c), (h, w) = node.output.shape[:2], node.input(0).shape[2:]
-                self.reshape((n, block, block, c, h, w) if is_dcr else (n, c, block, block, h, w))
-                self.transpose((0, 3, 4, 1, 5, 2) if is_dcr else (0, 1, 4, 2, 5, 3))
+                shape, order = blocks.unfolding(*after[:2], *before[2:])
+            self.reshape(shape)
+            self.transpose(order)
         self.reshape(node.output.shape)
 
     def transpose(self, order: Sequence[int]) -> None:

@@ -7,10 +7,10 @@ from ...graph import Graph
 from ...ops.inference import apply_constraints
 from ...symbolic import Symbol
 from .clause import Clause
-from .nearest import example_sizes, nearest_sizes, within
+from .nearest import USUAL_LENGTH, example_sizes, nearest_sizes, within
 from .simplify import state_constraints
 
-__all__ = ["constrain", "example_sizes", "nearest_sizes", "within"]
+__all__ = ["USUAL_LENGTH", "constrain", "example_sizes", "nearest_sizes", "within"]
 
 
 def constrain(graph: Graph) -> tuple[list[Clause], list[Symbol]]:

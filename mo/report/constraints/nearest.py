@@ -9,6 +9,7 @@ from ...symbolic import Symbol
 from .clause import Clause
 from .periodic import MAX_TRIED
 
+USUAL_LENGTH = 128  # of a sequence
 _REACHES = (2**10, MAX_TRIED // 16, MAX_TRIED)  # how far the search looks, in turn
 
 
@@ -26,7 +27,7 @@ def _usual_size(symbol: Symbol) -> int:
     tensor, axis = symbol.origin
     if axis == 0 and tensor.rank > 1:
         return 1
-    return 224 if tensor.rank == 4 and sum(not isinstance(dim, int) for dim in tensor.shape[1:]) > 1 else 128
+    return 224 if tensor.rank == 4 and sum(not isinstance(dim, int) for dim in tensor.shape[1:]) > 1 else USUAL_LENGTH
 
 
 def nearest_sizes(

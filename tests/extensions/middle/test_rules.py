@@ -5,12 +5,11 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-import onnx
 import pytest
 
 from mo.loader import Extensions
 from mo.middle.rewrite import _Rewriter
-from support import check_ir, check_onnx, mo, model, ops, save
+from support import check_ir, check_onnx, mo, model, ops, save, with_outputs
 
 TABLES = runpy.run_path(str(Path(__file__).with_name("rule_cases.py")))
 CASES = TABLES["CASES"]
@@ -22,9 +21,7 @@ def built(name, nodes):
     inputs = ", ".join(f"{kind} {key}" for key, kind in TABLES["INPUTS"].items() if key in words)
     constants = {key: value for key, value in TABLES["CONSTANTS"].items() if key in words}
     proto = model(f"({inputs}) => (float[] y) {{ {nodes} }}", TABLES["OPSETS"].get(name, 18), **constants)
-    del proto.graph.output[:]
-    proto.graph.output.extend(onnx.ValueInfoProto(name=key) for key in "yz" if key in words)
-    return proto
+    return with_outputs(proto, [key for key in "yz" if key in words])
 
 
 @pytest.fixture

@@ -5,8 +5,9 @@ import numpy as np
 from mo.back.ir.layers import decline, layer, layer_node
 from mo.graph import Node, Tensor, dtypes
 from mo.middle import Builder, Operand, Replacement, rule
+from mo.symbolic import default_of
 
-from ...middle.matching import constant_last
+from ...middle.matching import VIEWS, constant_last
 from ...middle.matching import scalar as scalar_in
 from ...ops.reduce import reduced_axes
 from .building import along, become, cast, positions, scalar, size
@@ -44,6 +45,8 @@ def lower_reduction(node: Node, new: Builder) -> Replacement:
             decline(node, "its axes are only known at run time")
     elif not (axes := reduced_axes(node)):
         return new.Abs(x) if node.op in ("ReduceL1", "ReduceL2") else x
+    elif node["keepdims"] and _follows_added_axes(x):
+        return new.Unsqueeze(new.call(node.op, x, axes, keepdims=0), axes)
     kind = (_ON_BOOLEANS if x.dtype == dtypes.BOOL else _LAYERS)[node.op]
     keeps = bool(node["keepdims"])
     if dtypes.is_integer(x.dtype) and x.rank > 1:
@@ -53,6 +56,15 @@ def lower_reduction(node: Node, new: Builder) -> Replacement:
             new, layer(new, kind, floats, axes, like=node.output, dtype=floats.dtype, keep_dims=keeps), x.dtype
         )
     return become(node, new, kind, x, axes, keep_dims=keeps)
+
+
+def _follows_added_axes(x: Tensor) -> bool:
+    """OpenVINO moves a view that only adds axes behind a reduction, and misplaces them if that keeps its own."""
+    view = x.made_by(*VIEWS, "ov::Reshape", "ov::Unsqueeze")
+    if view is None or view.input(0).rank >= x.rank:
+        return False
+    before, after = ([size for size in map(default_of, end.shape) if size != 1] for end in (view.input(0), x))
+    return before == after
 
 
 @rule("ReduceSumSquare")

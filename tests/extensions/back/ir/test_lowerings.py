@@ -191,3 +191,14 @@ def test_a_resize_to_constant_sizes_is_one_layer_and_breaks_ties_like_onnx_runti
 
 def test_a_resize_of_a_long_signal_has_the_right_length():
     check_ir(model("(float[1,1,L] x) => (float[] y) { y = Resize(x, , by) }", by=[1.0, 1, 2]), {"L": 1_500_000})
+
+
+@pytest.mark.parametrize("batch", [2, "N"])
+@pytest.mark.parametrize(
+    ("view", "target"),
+    [("Reshape", [2, 4, 1, 6]), ("Reshape", [0, 0, -1, 1]), ("Reshape", [1, 2, 4, 1, 6, 1]), ("Unsqueeze", [-1])],
+)
+@pytest.mark.parametrize("axes", [[0], [1], [0, 1], [-1]])
+def test_a_reduction_behind_added_axes_leaves_them_in_place(batch, view, target, axes):
+    text = f"(float[{batch},4,6] x) => (float[] y) {{ r = {view}(x, target) y = ReduceMean(r, axes) }}"
+    check_ir(model(text, target=target, axes=axes), {"N": 2})

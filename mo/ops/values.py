@@ -117,7 +117,7 @@ def set_formulas(output: Tensor, elements: Any) -> None:
 
 def entries(node: Node, tensor: Tensor) -> list[Dim]:
     """The elements of a short integer tensor, such as a target shape, as formulas."""
-    if tensor.dtype.kind in "fcO":
+    if dtypes.is_float(tensor.dtype) or tensor.dtype.kind in "cO":
         raise Error(f"the input {tensor} must hold integers", node=node)
     if tensor.data is not None:
         return tensor.tolist()

@@ -39,6 +39,8 @@ WEIGHT_AT = CONTENT.index(weight(32, 4, 3, 3).tobytes())
 def mutated(rng, content):
     content = bytearray(content)
     for _ in range(rng.choice([1, 1, 2, 4])):
+        if not content:
+            break
         # Round the weight, whose own bytes mean nothing to a parser.
         at = rng.choice([rng.randrange(WEIGHT_AT), rng.randrange(WEIGHT_AT + 4608, len(CONTENT))]) % len(content)
         match rng.randrange(8):

@@ -86,3 +86,9 @@ def test_gather_elements(axis, indices):
 def test_errors_name_the_node(node, cause):
     proto = model(f"(float[N,3] x) => (float[] y) {{ [it] y = {node} }}", zero=[0], one=[1], far=[[3]])
     assert cause in refusal(proto)
+
+
+@pytest.mark.parametrize("kind", [1, 16, 17])  # float32, bfloat16 and a float8
+def test_the_bounds_of_a_slice_are_integers(kind):
+    text = f"(float[N] x) => (float[] y) {{ end = Cast<to={kind}>(number) y = Slice(x, start, end) }}"
+    assert "must hold integers" in refusal(model(text, 19, start=[0], number=[1.5]))

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def convert_model(input_model: Model, **flags: Any) -> Result:
-    """Converts a model, and writes nothing. Keywords are the command's flags; FP16 is off unless asked for.
+    """Converts a model, and writes nothing. Keywords are the command's flags.
 
     A checkpoint or one of optimum's folders gives a result with only `save`, `report` and `verify`.
     """

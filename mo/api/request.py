@@ -17,9 +17,8 @@ from ..request.flags import FLAGS
 from ..request.options import Options
 from ..request.reading import make_options
 
-Model: TypeAlias = (
-    str | os.PathLike[str] | bytes | IO[bytes] | ModelProto | Any
-)  # Any: a framework's own, as a PyTorch module
+# Any stands for a framework's own objects, such as a PyTorch module.
+Model: TypeAlias = str | os.PathLike[str] | bytes | IO[bytes] | ModelProto | Any
 
 _KEYWORDS = [name for name, flag in FLAGS.items() if flag.is_keyword]
 

@@ -15,8 +15,10 @@ from ..request.flags import BOOLEAN, FLAGS, GROUPS, LISTS, SWITCH
 
 _EXAMPLES = """examples:
   mo net.onnx --dim batch=1,seq=1..512 --verify
-  mo net.onnx --output_format onnx --opset 13 --output_dir slim
+  mo saved_model_folder --output_format onnx --opset 13 --output_dir slim
   mo paddle_folder --output_format tflite --layout 'x(nchw->nhwc)'
+  mo net.onnx --quantize int8 --calibration_data photos/ --scale 255
+  mo net.onnx --device tflite-micro --input_shape [1,3,96,96] --c_array
   mo hf://openai/whisper-tiny --output_dir whisper
   mo decoder.onnx --stateful --weight_format int4
   mo net.onnx --output conv5 --mean_values [124,116,104] --scale 255
@@ -66,13 +68,14 @@ def _parser() -> ArgumentParser:
         "model",
         nargs="?",
         metavar="MODEL",
-        help="hf://NAME, a checkpoint's folder, a .pt2 or an ONNX file, or a Paddle program or its folder",
+        help="an ONNX, TFLite, .pt2 or TensorFlow .pb file; a SavedModel, a Paddle model or a checkpoint's folder; "
+        "or hf://NAME",
     )
     parser.add_argument("--version", action="version", version=f"Version of Model Optimizer is: {__version__}")
     for title, flags in GROUPS.items():
         group = parser.add_argument_group(title)
         for flag in flags:
-            group.add_argument(f"--{flag.name}", *flag.aliases, help=flag.help, **_value_form(flag.metavar))
+            group.add_argument(f"--{flag.name}", *flag.aliases, help=flag.help or SUPPRESS, **_value_form(flag.metavar))
     for name in RETIRED_FLAGS:
         metavar = "VALUE" if name in RETIRED_WITH_A_VALUE else BOOLEAN if name == "share_weights" else SWITCH
         parser.add_argument(f"--{name}", help=SUPPRESS, **_value_form(metavar))

@@ -9,6 +9,7 @@ from ..formats import READERS
 from ..graph import Graph
 
 _ROWS = 8
+_WIDEST_NAME = 56
 
 Counts = dict[str, int]
 
@@ -42,7 +43,8 @@ def before_and_after(branch: Branch, new_bytes: int) -> Iterator[str]:
     rows: list[tuple[str, object, object]] = [("", "source", str(branch.format).upper())]
     rows += [(op, before.get(op, 0), after.get(op, 0)) for op in changed[:_ROWS]]
     rows += [("all nodes", sum(old.values()), sum(new.values())), ("size", in_bytes(old_bytes), in_bytes(new_bytes))]
-    return (f"{name:24.24} {left:>10} {right:>10}" for name, left, right in rows)
+    width = min(max(24, *(len(name) for name, _, _ in rows)), _WIDEST_NAME)
+    return (f"{name:{width}.{width}} {left:>10} {right:>10}" for name, left, right in rows)
 
 
 def _transposes(counts: Counts) -> Counts:

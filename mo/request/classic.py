@@ -56,7 +56,7 @@ _LEFT_OUT_TRANSFORMS = {
 }
 
 
-def modernise(given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
+def modernize(given: Mapping[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """Translates classic flags to current ones, and returns them with any warnings."""
     _refuse_what_is_left_out(given)
     flags = {name: value for name, value in given.items() if name not in RETIRED_FLAGS}

@@ -16,7 +16,7 @@ class Flag(NamedTuple):
     name: str
     metavar: str
     read: Callable[[Any], Any]  # from the command line's text, or the API's value, to the field; it raises `Error`
-    help: str
+    help: str  # empty: it takes Python objects, so --help leaves it out
     aliases: tuple[str, ...] = ()
     field: str = ""  # of `Options`, where its name is not the flag's
     is_keyword: bool = True  # False: it is about files or the terminal, so the API lacks it
@@ -24,12 +24,22 @@ class Flag(NamedTuple):
 
 
 GROUPS: dict[str, list[Flag]] = {
-    "files": [
+    "source": [
         Flag("input_model", "FILE", grammar.path, "the same as MODEL", ("-m", "-w"), is_keyword=False),
-        Flag("task", "NAME", str, "of a checkpoint, as optimum names it; default: from its config"),
-        Flag("signature", "NAME", str, "of a SavedModel or a TFLite file; default: serving_default"),
-        Flag("saved_model_tags", "TAGS", grammar.names, "pick a SavedModel's graph; default: serve"),
-        Flag("input_model_is_text", SWITCH, grammar.boolean, "read a TensorFlow graph as text, whatever its start"),
+        Flag("task", "NAME", str, "a checkpoint's task, as optimum names it; default: from its config"),
+        Flag("signature", "NAME", str, "a SavedModel's or a TFLite file's signature; default: serving_default"),
+        Flag("saved_model_tags", "TAGS", grammar.names, "a SavedModel's graph; default: serve"),
+        Flag("input_model_is_text", SWITCH, grammar.boolean, "read a TensorFlow graph as text"),
+        Flag("example_input", "TENSORS", grammar.example, ""),
+    ],
+    "output": [
+        Flag(
+            "output_format",
+            "FORMAT",
+            grammar.formats,
+            f"any of {','.join(WRITERS)}, or none; default: {DEFAULT_WRITER}",
+            field="output_formats",
+        ),
         Flag(
             "output_dir",
             "DIR",
@@ -40,44 +50,18 @@ GROUPS: dict[str, list[Flag]] = {
             needs_output=True,
         ),
         Flag("model_name", "NAME", str, "the stem of the written files", ("-n",), needs_output=True),
-        Flag(
-            "output_format",
-            "FORMAT",
-            grammar.formats,
-            f"any of {','.join(WRITERS)}, or none; default: {DEFAULT_WRITER}",
-            field="output_formats",
-        ),
-        Flag(
-            "device",
-            "DEVICE",
-            grammar.choice(*DEVICES),
-            "; ".join(f"{name}: {x.summary}" for name, x in DEVICES.items()),
-        ),
     ],
     "input sizes": [
-        Flag(
-            "input_shape",
-            "SHAPES",
-            grammar.shapes,
-            "one per input: [1,3,224,224],[?,1..512]",
-            field="input_shapes",
-        ),
-        Flag("example_input", "TENSORS", grammar.example, "in Python only: the arguments of a PyTorch module"),
+        Flag("input_shape", "SHAPES", grammar.shapes, "one per input: [1,3,224,224],[?,1..512]", field="input_shapes"),
         Flag("dim", "SIZES", grammar.named_sizes, "fix or bound by name: batch=1,seq=1..512", field="dims"),
         Flag("batch", "N", grammar.batch, "the batch size of every input", ("-b",)),
         Flag("dynamic_batch", SWITCH, grammar.boolean, "make a batch-1 model take any batch size"),
         Flag("shared_inputs", "INPUTS", grammar.names, "inputs that --dynamic_batch does not batch"),
     ],
     "cutting and freezing": [
-        Flag(
-            "input",
-            "PLACES",
-            input_grammar.inputs,
-            "cut inputs, each as name[shape]{type}->value",
-            field="inputs",
-        ),
-        Flag("output", "PLACES", grammar.names, "end at these tensors or nodes", field="outputs"),
-        Flag("rename", "NAMES", grammar.renames, "of inputs and outputs: old=new,...", needs_output=True),
+        Flag("input", "TENSORS", input_grammar.inputs, "begin at these: name[shape]{type}->value", field="inputs"),
+        Flag("output", "TENSORS", grammar.names, "end at these tensors or nodes", field="outputs"),
+        Flag("rename", "NAMES", grammar.renames, "rename inputs and outputs: old=new,...", needs_output=True),
         Flag(
             "freeze_placeholder_with_value",
             "VALUES",
@@ -97,18 +81,8 @@ GROUPS: dict[str, list[Flag]] = {
             grammar.choice("stretch", "letterbox", "crop"),
             "take a picture of any size: stretch, letterbox or crop",
         ),
-        Flag(
-            "layout",
-            "LAYOUTS",
-            layout_grammar.layouts,
-            "name or change: nchw, 'x(nhwc->nchw),y(nc)'",
-        ),
-        Flag(
-            "source_layout",
-            "LAYOUTS",
-            layout_grammar.source_layouts,
-            "the layouts in the source model",
-        ),
+        Flag("layout", "LAYOUTS", layout_grammar.layouts, "name or change: nchw, 'x(nhwc->nchw),y(nc)'"),
+        Flag("source_layout", "LAYOUTS", layout_grammar.source_layouts, "the layouts in the source model"),
         Flag("target_layout", "LAYOUTS", layout_grammar.target_layouts, "the layouts in the written model"),
     ],
     "smaller weights": [
@@ -119,13 +93,6 @@ GROUPS: dict[str, list[Flag]] = {
             "fp16: FP16 weights, and in ONNX FP16 arithmetic; fp32: compute float64 in float32",
         ),
         Flag("weight_format", "int8|int4", grammar.choice("int8", "int4"), "store matrices and filters as integers"),
-        Flag(
-            "io_type",
-            "int8|uint8",
-            grammar.choice("int8", "uint8"),
-            "give a quantised model integer inputs and outputs",
-            needs_output=True,
-        ),
         Flag("group_size", "N", grammar.group_size, "int4 weights that share a scale; default: 128"),
         Flag("keep_precision", "NAMES", grammar.names, "do not compress these weights or nodes"),
     ],
@@ -143,10 +110,25 @@ GROUPS: dict[str, list[Flag]] = {
             "real inputs: an .npz file, or a folder of those or of pictures",
             needs_output=True,
         ),
-        Flag("max_error", "PERCENT", grammar.percentage, "keep as much in int8 as meets this error"),
+        Flag("max_error", "PERCENT", grammar.percentage, "keep just enough layers in floats to meet this error"),
+    ],
+    "devices": [
+        Flag(
+            "device",
+            "DEVICE",
+            grammar.choice(*DEVICES),
+            "; ".join(f"{name}: {x.summary}" for name, x in DEVICES.items()),
+        ),
+        Flag(
+            "io_type",
+            "int8|uint8",
+            grammar.choice("int8", "uint8"),
+            "give a quantised model integer inputs and outputs",
+            needs_output=True,
+        ),
+        Flag("c_array", SWITCH, grammar.boolean, "also write a TFLite file as a C source and header"),
     ],
     "ONNX": [Flag("opset", "N", grammar.opset, "from 11 to the newest; default: the source's")],
-    "TFLite": [Flag("c_array", SWITCH, grammar.boolean, "also write the model as a C source and header")],
     "OpenVINO IR": [
         Flag(
             "compress_to_fp16",
@@ -160,25 +142,17 @@ GROUPS: dict[str, list[Flag]] = {
             "transform",
             "TRANSFORM",
             classic.states,
-            "\"MakeStateful[param_res_names={'in':'out'}]\"",
+            "name the states: \"MakeStateful[param_res_names={'in':'out'}]\"",
             field="states",
         ),
     ],
     "reports": [
-        Flag(
-            "report",
-            "FILE",
-            str,
-            "shapes, limits, costs: .json, .html, .txt or -",
-            is_keyword=False,
-        ),
+        Flag("report", "FILE", str, "write shapes and costs to .html, .json or .txt; - prints them", is_keyword=False),
         Flag("explain", "TENSORS", grammar.names, "trace the origin of these tensors' sizes", is_keyword=False),
     ],
     "verification": [
         Flag("verify", SWITCH, grammar.boolean, "compare with the source, and find any fault", is_keyword=False),
-        Flag(
-            "verify_inputs", "DATA", grammar.path, "on an .npz, or a folder of those or of pictures", is_keyword=False
-        ),
+        Flag("verify_inputs", "PATH", grammar.path, "verify on real inputs, as --calibration_data", is_keyword=False),
         Flag(
             "output_kind",
             "KINDS",
@@ -210,8 +184,7 @@ GROUPS: dict[str, list[Flag]] = {
 LISTS = frozenset(
     """output_format input_shape dim input output freeze_placeholder_with_value mean_values scale_values layout
     source_layout target_layout shared_inputs keep_precision transform explain skip dump_after extensions
-    rename
-    output_kind""".split()  # noqa: SIM905
+    rename output_kind""".split()  # noqa: SIM905
 )
 
 FLAGS = {flag.name: flag for group in GROUPS.values() for flag in group}

@@ -37,16 +37,16 @@ class Options:
     """One field per flag of flags.py, in its groups, with the flag's default."""
 
     input_model: Path = Path("model.onnx")  # the default names a model that is given in memory
+    task: str | None = None
     signature: str | None = None
     saved_model_tags: tuple[str, ...] = ()
     input_model_is_text: bool = False
-    task: str | None = None
+    example_input: Example | None = field(default=None, compare=False)
+
+    output_formats: tuple[str, ...] = (DEFAULT_WRITER,)
     output_dir: Path = Path()
     model_name: str | None = None
-    output_formats: tuple[str, ...] = (DEFAULT_WRITER,)
-    device: str | None = None
 
-    example_input: Example | None = field(default=None, compare=False)
     input_shapes: tuple[GivenShape, ...] | dict[str, GivenShape] = ()
     batch: int | None = None
     dims: Mapping[str, GivenSize] = field(default_factory=dict)
@@ -66,14 +66,12 @@ class Options:
     scale: float | None = None
     reverse_input_channels: bool = False
     resize: str | None = None
-
     layout: tuple[PortLayout, ...] = ()
     source_layout: tuple[PortLayout, ...] = ()
     target_layout: tuple[PortLayout, ...] = ()
 
     precision: str | None = None
     weight_format: str | None = None
-    io_type: str | None = None
     group_size: int | None = None
     keep_precision: tuple[str, ...] = ()
 
@@ -82,9 +80,11 @@ class Options:
     max_error: float | None = None
     float_steps: int | None = None  # internal: how many groups of layers stay in floats, as --max_error tries them
 
-    opset: int | None = None
-
+    device: str | None = None
+    io_type: str | None = None
     c_array: bool = False
+
+    opset: int | None = None
 
     compress_to_fp16: bool | None = None  # None: 16 bits only where they are exact; False: not even there
     static_shape: bool = False
@@ -93,7 +93,6 @@ class Options:
     states: Mapping[str, str] = field(default_factory=dict)  # the output that feeds each input
 
     report: str | None = None  # a path, or "-" for the terminal
-
     explain: tuple[str, ...] = ()
     is_reported: bool = False  # internal: the caller of the API may ask for a report later
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..errors import Error
 from ..formats import DEVICES, WRITERS
-from .classic import modernise
+from .classic import modernize
 from .flags import FLAGS
 from .options import ChannelValues, Options
 
@@ -20,7 +20,7 @@ _EXCLUSIVE = [
 
 
 def make_options(given: Mapping[str, Any]) -> Options:
-    given, warnings = modernise(given)
+    given, warnings = modernize(given)
     for first, second in _EXCLUSIVE:
         if first in given and second in given:
             raise Error(f"--{first} and --{second} cannot be given together")

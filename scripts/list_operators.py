@@ -24,9 +24,9 @@ INTRODUCTION = f"""# Operators
 `scripts/list_operators.py` writes this page from the registry. Every operator listed has its types and shapes
 inferred and is written to ONNX. The default domain is supported at opsets 1 to {NEWEST_OPSET}.
 
-- **Value**: on constant inputs, the operator is constant-folded, within the [limits](limits.md).
-- **IR** and **TFLite**: the operator has a lowering. Forms that [OpenVINO](ir.md#what-is-refused) or
-  [TFLite](tflite.md#what-is-refused) cannot express are refused. *Removed* means that it is supported only where
+- **Value**: on constant inputs, the operator is constant-folded, within the [limits](limits.md#folding).
+- **IR** and **TFLite**: the operator has a lowering. Forms that the format cannot express are
+  [refused](limits.md#what-an-ir-and-tflite-refuse). *Removed* means that it is supported only where
   simplification can replace it, as for a sequence of known items.
 
 An operator that is not listed keeps the shapes that the model declares, passes through to ONNX and is refused for other
@@ -64,10 +64,10 @@ def page() -> str:
         (domain, name), op = split_op(listed), RENAMED.get(listed, listed)
         otherwise = "removed" if op in removable else "no"
         lowered = ("yes" if op in (*ops, "Constant") else otherwise for ops in (in_ir, in_tflite))
-        cells = name, "yes", "yes" if has_value(op) else "no", *lowered
+        cells = name, "yes" if has_value(op) else "no", *lowered
         by_domain.setdefault(domain, []).append(f"| {' | '.join(cells)} |")
     del by_domain["mo"]
-    head = "| Operator | Shape | Value | IR | TFLite |\n| --- | --- | --- | --- | --- |"
+    head = "| Operator | Value | IR | TFLite |\n| --- | --- | --- | --- |"
     tables = (
         f"\n## {domain or 'Default domain'}\n\n{head}\n" + "\n".join(rows) + "\n"
         for domain, rows in sorted(by_domain.items())
@@ -82,7 +82,7 @@ def paddle_section() -> str:
         "Legacy only": LEGACY.keys() - PIR.keys() | {"conditional_block", "feed", "select_input"},
     }
     lists = (fill(f"**{title}:** {', '.join(sorted(names))}.", 120) for title, names in groups.items())
-    lead = "These are [translated](paddle.md) as the model is read. In PIR, so are their in-place forms (suffix `_`)."
+    lead = "These are [translated](sources.md#paddle), and in PIR so are their in-place forms (suffix `_`)."
     return "\n\n".join(["\n## Paddle", lead, *lists]) + "\n"
 
 
@@ -90,7 +90,7 @@ def tensorflow_section() -> str:
     structure = """Assert, Case, Const, DeviceIndex, Enter, Exit, IdentityN, If, LoopCond, Merge, NextIteration, NoOp,
         PartitionedCall, Placeholder, Switch, While, and their Stateless, Stateful and Ref forms"""
     lists = f"**Structure:** {' '.join(structure.split())}.", f"**Translated:** {', '.join(sorted(TENSORFLOW))}."
-    lead = "[TensorFlow models](tensorflow.md#operators) describes their limits."
+    lead = "[Sources](sources.md#tensorflow) describes their limits."
     return "\n\n".join(["\n## TensorFlow", lead, *(fill(text, 120) for text in lists)]) + "\n"
 
 
@@ -104,7 +104,7 @@ def tflite_section() -> str:
         "Refused": builtins - TFLITE.keys() - structure,
     }
     lists = (fill(f"**{title}:** {', '.join(sorted(names))}.", 120) for title, names in groups.items())
-    lead = "[TFLite input](tflite-input.md#operators) describes their limits."
+    lead = "[Sources](sources.md#tflite) describes their limits."
     return "\n\n".join(["\n## TFLite as a source", lead, *lists]) + "\n"
 
 

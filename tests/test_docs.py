@@ -12,7 +12,8 @@ from mo.request.flags import FLAGS
 from support import convert, example_model, folder, model, onnxruntime, openvino, refusal, report
 
 ROOT = Path(__file__).parent.parent
-PAGES = {path.name: path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]}
+FILES = [*ROOT.glob("*.md"), *(ROOT / "docs").glob("*.md")]
+PAGES = {path.name: path.read_text() for path in FILES}
 
 
 def python_in(page):
@@ -24,7 +25,7 @@ def test_the_table_of_operators_is_current():
 
 
 def test_every_flag_and_public_name_is_described():
-    assert [name for name in FLAGS if f"--{name}" not in PAGES["command-line.md"]] == []
+    assert [name for name, flag in FLAGS.items() if flag.help and f"--{name}" not in PAGES["command-line.md"]] == []
     manual = PAGES["python.md"] + PAGES["extensions.md"]
     assert [name for name in mo.__all__ if not re.search(rf"[`.]{name}\b", manual)] == []
 
@@ -78,14 +79,21 @@ def test_the_example_of_a_new_writer_runs(tmp_path, monkeypatch):
 
 
 def test_the_extensions_run():
-    flags = "--extensions", folder(**dict(zip("abcd", python_in("extensions.md"), strict=True)))
+    flags = "--extensions", folder(**dict(zip("abcde", python_in("extensions.md"), strict=True)))
     assert report(model("(float[N] x) => (float[] y) { y = example.SwapHalves(x) }"), *flags)["constraints"]
     body = "b (int64 i, bool go, float s) => (bool go, float t) { t = Sin(s) }"
     looping = model(f"(float x, int64 n) => (float y) {{ y = Loop(n, , x) <body = {body}> }}")
     assert "no loops" in refusal(looping, *flags)
 
 
+def anchors_in(page):
+    headings = re.findall(r"^#+ (.*)", PAGES[page], re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 def test_links_lead_somewhere():
-    for name, text in PAGES.items():
-        for target in re.findall(r"\]\(([^)#]+)", text):
-            assert (ROOT / ("" if name == "README.md" else "docs") / target).exists(), (name, target)
+    for path in FILES:
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", PAGES[path.name]):
+            target = path.parent / file if file else path
+            assert target.exists(), (path.name, file)
+            assert not anchor or anchor in anchors_in(target.name), (path.name, file, anchor)

@@ -1,4 +1,4 @@
-"""The figures, and their limits for each kind of output at each precision. docs/verify.md has the evidence."""
+"""The figures, and their limits for each kind of output at each precision. docs/performance.md has the evidence."""
 
 from __future__ import annotations
 

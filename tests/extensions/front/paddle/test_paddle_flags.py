@@ -13,7 +13,7 @@ from paddle_models import Pir, copy_of, new_folder, recorded_run
 import mo as api
 from support import assert_same, folder, mo, onnxruntime, ops, weight
 
-MANUAL = (Path(__file__).parents[4] / "docs" / "paddle.md").read_text()
+MANUAL = (Path(__file__).parents[4] / "docs" / "extensions.md").read_text()
 
 
 def to_onnx(path, **flags):
@@ -133,7 +133,7 @@ def test_an_unknown_operand_and_a_computed_axis_are_refused():
 
 
 def test_the_manuals_extension_adds_an_operator():
-    (text,) = re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL)
+    (text,) = (text for text in re.findall(r"```python\n(.*?)```", MANUAL, re.DOTALL) if "paddle::" in text)
     net, x, y = Pir(), weight(2, 3), weight(3)
     path = net.save(net.op("3.blend", net.input("x", -1, 3), net.weight("y", y), 0, net.input("share", 1)))
     run = onnxruntime(to_onnx(path, extensions=folder(rules=text)))

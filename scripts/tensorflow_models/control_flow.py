@@ -1,16 +1,12 @@
 """Branches, loops and lists. Each is saved in both generations of control flow."""
 
 import tensorflow as tf
-from operators import weight
+from operators import Cases, weight
 
-CASES = {}
-
-
-def case(**inputs):
-    return lambda function: CASES.setdefault(function.__name__, (function, inputs))
+CASES = Cases()
 
 
-@case(x="float32 N,4", k="int32 ", flag="bool ")
+@CASES.add(x="float32 N,4", k="int32 ", flag="bool ")
 def branches(x, k, flag):
     first = tf.cond(flag, lambda: tf.sin(x), lambda: tf.cond(k > 1, lambda: x * 2, lambda: x - 1))
     # The same condition again, on the first one's result.
@@ -18,7 +14,7 @@ def branches(x, k, flag):
     return [*second, *(tf.switch_case(k - at, [lambda: x + 1, lambda: -x, lambda: x * x]) for at in (0, 1, 9))]
 
 
-@case(x="float32 N,H,4", k="int32 ")
+@CASES.add(x="float32 N,H,4", k="int32 ")
 def loops(x, k):
     def nested(i, total):
         inner = tf.while_loop(lambda j, y: j <= i, lambda j, y: (j + 1, tf.tanh(y + x[:, j])), (1, total))[1]
@@ -36,7 +32,7 @@ def loops(x, k):
     ]
 
 
-@case(x="float32 H,N,4", k="int32 ")
+@CASES.add(x="float32 H,N,4", k="int32 ")
 def lists(x, k):
     steps = tf.shape(x)[0]
 
@@ -65,7 +61,7 @@ def lists(x, k):
     ]
 
 
-@case(x="float32 H,N,4", h="float32 N,3")
+@CASES.add(x="float32 H,N,4", h="float32 N,3")
 def cell_of_one_matrix(x, h):
     """The LSTM of TensorFlow 1, which multiplies the input and the state together."""
 
@@ -77,7 +73,7 @@ def cell_of_one_matrix(x, h):
     return [tf.scan(step, x, (h, h * 2))[0]]
 
 
-@case(x="float32 H,4", k="int32 ")
+@CASES.add(x="float32 H,4", k="int32 ")
 def no_iterations(x, k):
     """In one of the runs, each loop gets an empty sequence."""
     rows = x[: 3 * (k - 1)]

@@ -7,18 +7,23 @@ import numpy as np
 import tensorflow as tf
 
 raw, v1 = tf.raw_ops, tf.compat.v1
-CASES = {}
 
 
-def case(**inputs):
-    return lambda function: CASES.setdefault(function.__name__, (function, inputs))
+class Cases(dict):
+    """Functions by name, each with its inputs."""
+
+    def add(self, **inputs):
+        return lambda function: self.setdefault(function.__name__, (function, inputs))
+
+
+CASES = Cases()
 
 
 def weight(*shape, seed=0):
     return (np.random.default_rng([seed, *shape]).standard_normal(shape) / 2).astype(np.float32)
 
 
-@case(x="float32 N,5")
+@CASES.add(x="float32 N,5")
 def unary(x):
     anywhere = """Abs Asinh Atan Ceil Cos Cosh Erf Erfc Exp Expm1 Floor Neg Rint Round Sigmoid Sign Sin Sinh Square Tan
         Tanh OnesLike ZerosLike Reciprocal Inv"""
@@ -49,7 +54,7 @@ def unary(x):
     ]
 
 
-@case(x="float32 N,5", y="float32 N,1", i="int32 N,5")
+@CASES.add(x="float32 N,5", y="float32 N,1", i="int32 N,5")
 def binary(x, y, i):
     both = (
         "AddV2 Sub Mul Div Maximum Minimum FloorDiv FloorMod Mod TruncateDiv SquaredDifference Less LessEqual Greater"
@@ -80,7 +85,7 @@ def binary(x, y, i):
     ]
 
 
-@case(x="float32 N,H,4", i="int32 N,H")
+@CASES.add(x="float32 N,H,4", i="int32 N,H")
 def reductions(x, i):
     reducers = (
         tf.reduce_sum,
@@ -104,7 +109,7 @@ def reductions(x, i):
     ]
 
 
-@case(x="float32 N,H,W,4", k="int32 ")
+@CASES.add(x="float32 N,H,W,4", k="int32 ")
 def movement(x, k):
     pads, shape = [[0, 0], [2, 1], [0, 3], [1, 0]], tf.shape(x)
     return [
@@ -143,7 +148,7 @@ def movement(x, k):
     ]
 
 
-@case(x="float32 N,5,3", i="int32 N,H")
+@CASES.add(x="float32 N,5,3", i="int32 N,H")
 def indexing(x, i):
     ids, rows, sorted_ids = i[0, :5], x[0], tf.constant([0, 0, 2, 2, 3])
     kinds = "sum", "prod", "max", "min"
@@ -173,7 +178,7 @@ def indexing(x, i):
     ]
 
 
-@case(x="float32 N,3,3", y="float32 N,H,3")
+@CASES.add(x="float32 N,3,3", y="float32 N,H,3")
 def matrices(x, y):
     return [
         *(
@@ -188,7 +193,7 @@ def matrices(x, y):
     ]
 
 
-@case(x="float32 N,H,W,4")
+@CASES.add(x="float32 N,H,W,4")
 def windows(x):
     filters, (n, h, w, _) = weight(3, 2, 4, 6), tf.unstack(tf.shape(x))
     small = tf.nn.conv2d(x, filters, [2, 3], "SAME")
@@ -227,7 +232,7 @@ def windows(x):
     ]
 
 
-@case(x="float32 N,H,W,2")
+@CASES.add(x="float32 N,H,W,2")
 def resizes(x):
     size, flags = tf.shape(x)[1:3], ({}, {"align_corners": True}, {"half_pixel_centers": True})
     kinds = raw.ResizeBilinear, raw.ResizeNearestNeighbor
@@ -244,7 +249,7 @@ def resizes(x):
     ]
 
 
-@case(x="float32 2,H,W,2", corners="float32 2,12,3,4", scores="float32 2,12,3")
+@CASES.add(x="float32 2,H,W,2", corners="float32 2,12,3,4", scores="float32 2,12,3")
 def boxes(x, corners, scores):
     corners = tf.sigmoid(corners) * 1.4 - 0.2
     one, its = corners[0, :, 0], scores[0, :, 0]
@@ -270,7 +275,7 @@ def boxes(x, corners, scores):
     ]
 
 
-@case(x="float32 N,4,24")
+@CASES.add(x="float32 N,4,24")
 def signals(x):
     spectrum, both = tf.signal.rfft(x, [16]), tf.complex(x[..., :8], x[..., 8:16])
     return [
@@ -285,7 +290,7 @@ def signals(x):
     ]
 
 
-@case(x="float32 N,6")
+@CASES.add(x="float32 N,6")
 def quantization(x):
     q, low = tf.quantization, -np.arange(6, dtype="f") / 4
     codes = np.arange(0, 252, 42, dtype=np.uint8)
@@ -300,7 +305,7 @@ def quantization(x):
     ]
 
 
-@case(x="float32 N,H,6")
+@CASES.add(x="float32 N,H,6")
 def older_layers(x):
     """The layer normalisation of Keras 2, mixed precision, and constants of other types."""
     shape = tf.shape(x)

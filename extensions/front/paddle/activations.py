@@ -6,7 +6,7 @@ import numpy as np
 
 from mo.graph import ABSENT, Tensor, dtypes
 
-from ..translate import one_of
+from ..translate import elementwise, one_of
 from .table import translation
 from .translator import Translator, refuse_training
 
@@ -150,9 +150,7 @@ def selu(new: Translator, x: Tensor, *, scale: float, alpha: float) -> Tensor:
     return new.Selu(x, alpha=alpha, gamma=scale)
 
 
-@translation("gelu")
-def gelu(new: Translator, x: Tensor, *, approximate: bool = False) -> Tensor:
-    return new.Gelu(x, approximate="tanh" if approximate else None)
+translation("gelu")(elementwise.gelu)
 
 
 @translation("swish", "silu")

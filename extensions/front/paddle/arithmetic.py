@@ -1,6 +1,5 @@
 """Arithmetic, comparisons and logic, element by element."""
 
-import math
 from collections.abc import Callable
 from typing import TypeAlias
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from mo.graph import ABSENT, DType, Tensor, dtypes
 
+from ..translate import elementwise
 from .activations import trunc
 from .table import translation
 from .translator import Translator
@@ -52,20 +52,10 @@ def _divide(new: Translator, x: Tensor, y: Tensor) -> Tensor:
     return new.Div(new.cast(x, dtype), new.cast(y, dtype))
 
 
-def _remainder(new: Translator, x: Tensor, y: Tensor) -> Tensor:
-    """Computes the remainder, with the sign of the divisor."""
-    if not dtypes.is_float(x.dtype):
-        return new.Mod(x, y)
-    rest = new.Mod(x, y, fmod=1)
-    return new.Where(new.Less(new.Mul(rest, new.Sign(y)), 0.0), new.Add(rest, y), rest)
-
-
 def floor_divide(new: Translator, x: Tensor, y: Tensor) -> Tensor:
     if dtypes.is_float(x.dtype):
-        return new.Round(new.Div(new.Sub(x, _remainder(new, x, y)), y))
-    if new.is_at_least(x, 0) and new.is_at_least(y, 0):
-        return new.Div(x, y)
-    return new.Div(new.Sub(x, new.Mod(x, y)), y)
+        return new.Round(new.Div(new.Sub(x, elementwise.floor_mod(new, x, y)), y))
+    return elementwise.floor_div(new, x, y)
 
 
 def equal(new: Translator, x: Tensor, y: Tensor) -> Tensor:
@@ -108,7 +98,7 @@ for _name, _legacy_name, _build in (
     ("multiply", "elementwise_mul", _plain("Mul", "And")),
     ("divide", "elementwise_div", _divide),
     ("floor_divide", "elementwise_floordiv", floor_divide),
-    ("remainder", "elementwise_mod", _remainder),
+    ("remainder", "elementwise_mod", elementwise.floor_mod),
     ("elementwise_pow", "", _plain("Pow")),
     ("maximum", "elementwise_max", _plain("Max", "Or")),
     ("minimum", "elementwise_min", _plain("Min", "And")),
@@ -163,10 +153,7 @@ def _power_of_two(new: Translator, exponent: Tensor) -> Tensor:
 @translation("atan2", legacy="(X1, X2)")
 def atan2(new: Translator, y: Tensor, x: Tensor) -> Tensor:
     y, x = (new.cast(z, z.dtype if dtypes.is_float(z.dtype) else dtypes.FLOAT64) for z in (y, x))
-    divisor = new.Where(new.Equal(x, 0.0), 0.0, x)  # -0 would turn the quotient's sign
-    angle = new.Atan(new.Where(new.Equal(y, 0.0), y, new.Div(y, divisor)))
-    half_turn = new.Where(new.Less(y, 0.0), new.number(-math.pi, x.dtype), math.pi)
-    return new.Where(new.Less(x, 0.0), new.Add(angle, half_turn), angle)
+    return elementwise.atan2(new, y, x)
 
 
 @translation("add_n", legacy="sum(X)")

@@ -12,10 +12,11 @@ from mo.errors import Error
 from mo.front.paddle.graphs import DOMAIN
 from mo.graph import ABSENT, Node, Tensor, dtypes
 
+from ..translate import MaybeComplex, is_complex
 from ..translate.table import Translation
 from .arithmetic import atan2
 from .table import find_translation, translation
-from .translator import MaybeComplex, Translator, is_complex
+from .translator import Translator
 
 Pairs: TypeAlias = dict[Tensor, Tensor]
 Build: TypeAlias = Callable[[Translator, Translation], tuple[Pairs, Pairs]]

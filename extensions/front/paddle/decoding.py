@@ -4,7 +4,7 @@ from mo.errors import Error
 from mo.graph import ABSENT, DType, Tensor, dtypes
 from mo.rewrite import Builder
 
-from .scans import scanned
+from ..translate import scanned
 from .table import translation
 from .translator import Translator
 

@@ -7,7 +7,7 @@ from mo.front.paddle.graphs import DOMAIN
 from mo.graph import Graph
 from mo.rewrite import Rule
 
-from ..translate import Dialect, translate_if, translate_while
+from ..translate import Dialect, is_complex, translate_if, translate_while
 from . import (  # noqa: F401 (importing them fills the table)
     activations,
     anchors,
@@ -46,15 +46,12 @@ from . import (  # noqa: F401 (importing them fills the table)
     windows,
 )
 from .complex_numbers import find_for_any_numbers
-from .translator import Translator, is_complex
+from .translator import Translator
 
 PADDLE = Dialect("Paddle", DOMAIN, find_for_any_numbers, Translator, {"if": translate_if, "while": translate_while})
 
 
 def infer_by_translating(graph: Graph, rules: Sequence[Rule]) -> None:
-    for tensor, name in zip(graph.outputs, graph.output_names):
-        if is_complex(tensor):
-            raise Error(f"the output '{name}' is complex", hint="Have the model give its real and imaginary parts.")
     for body in graph.with_bodies():
         if body is not graph and (state := next(filter(is_complex, body.inputs), None)):
             raise Error(f"a loop carries the complex value '{state.name}'", hint="Carry its real and imaginary parts.")

@@ -4,9 +4,9 @@ from mo.graph import ABSENT, Tensor, dtypes
 from mo.ops import divide
 from mo.symbolic import Dim, default_of, differ, simplify, symbols_of
 
-from ..translate import Integers, check_size, one_of
+from ..translate import Integers, MaybeComplex, check_size, is_complex, one_of
 from .table import translation
-from .translator import MaybeComplex, Translator, is_complex
+from .translator import Translator
 
 _PAD_MODES = {"constant": "constant", "reflect": "reflect", "replicate": "edge", "edge": "edge", "circular": "wrap"}
 

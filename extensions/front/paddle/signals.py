@@ -6,9 +6,9 @@ from mo.errors import Error
 from mo.graph import Tensor
 from mo.ops import require
 
-from ..translate import one_of
+from ..translate import MaybeComplex, is_complex, one_of
 from .table import translation
-from .translator import MaybeComplex, Translator, is_complex
+from .translator import Translator
 
 
 @translation("frame")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import islice
-from typing import Annotated, Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from mo.graph import DType, Node, Tensor
 
 from .. import translate
 from ..translate.translator import Integer, Slots
-
-MaybeComplex: TypeAlias = Annotated[Tensor, "real, or complex with a last axis for the two parts"]
 
 # Attributes that change no result: where and by which library an operator runs, and notes of other tools.
 _INERT = re.compile(
@@ -65,10 +63,6 @@ class Translator(translate.Translator):
         dtype = super().declared_type(fallback)
         return np.finfo(dtype).dtype if dtype.kind == "c" else dtype
 
-    def check_operands(self, name: str, annotation: Any, tensors: list[Tensor]) -> None:
-        if annotation != MaybeComplex and any(map(is_complex, tensors)):
-            raise Error(f"its '{name}' is complex, for which it has no translation")
-
     def integers(self, items: list[Integer]) -> Tensor:
         """In a list of tensors each has one element, even where its shape does not show that, as for `x[i:i + 1]`."""
 
@@ -86,10 +80,6 @@ class Translator(translate.Translator):
     def axis(self, x: Tensor, axis: int) -> int:
         """Normalises a negative axis. In Paddle, a scalar has one axis too."""
         return self.source.axis(max(x.rank, 1), axis)
-
-
-def is_complex(tensor: Tensor) -> bool:
-    return tensor.declared is not None and tensor.declared.dtype.kind == "c"
 
 
 def refuse_training(sign: str) -> NoReturn:

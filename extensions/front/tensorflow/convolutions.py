@@ -55,7 +55,7 @@ def conv(
     batch_dims: int = 1,
 ) -> Tensor:
     require(new.source, batch_dims, "==", 1, "the number of batch axes")
-    if new.source.source_op == "DepthwiseConv2dNative":
+    if new.operator == "DepthwiseConv2dNative":
         *kernel, channels, multiplier = (pinned(new.source, size) for size in filters.shape)
         filters = new.Reshape(filters, [*kernel, 1, channels * multiplier])
     axes = _Axes(filters.rank, data_format)
@@ -84,7 +84,7 @@ def conv_transpose(
     dilations: list[int] = NONE,
 ) -> Tensor:
     axes, groups, shape = _Axes(filters.rank, data_format), 1, new.vector(shape)
-    if new.source.source_op.startswith("Depthwise"):
+    if new.operator.startswith("Depthwise"):
         *kernel, groups, multiplier = (pinned(new.source, size) for size in filters.shape)
         filters = new.Reshape(filters, [*kernel, 1, groups * multiplier])
     elif shape.size == axes.rank and isinstance(
@@ -115,7 +115,7 @@ def pool(
     explicit_paddings: list[int] = NONE,
     data_format: str = "NHWC",
 ) -> Tensor:
-    axes, op = _Axes(len(ksize), data_format), "MaxPool" if new.source.source_op.startswith("Max") else "AveragePool"
+    axes, op = _Axes(len(ksize), data_format), "MaxPool" if new.operator.startswith("Max") else "AveragePool"
     window = axes.pick("ksize", ksize), axes.pick("strides", strides), axes.padding(padding, explicit_paddings)
     return windows.pool(new, op, x, kernel=window[0], strides=window[1], padding=window[2], layout=axes.layout)
 

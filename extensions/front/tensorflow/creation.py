@@ -3,16 +3,21 @@
 from mo.errors import Error
 from mo.graph import DType, Tensor, dtypes
 
-from ..tf_common.indexing import broadcast_sizes
-from ..translate import Integers, Translator
+from ..tf_common import creation
+from ..translate import Integers, MaybeComplex, Translator
 from .table import translation
 
 _COPIES = """Identity RefIdentity StopGradient PreventGradient Snapshot DeepCopy GuaranteeConst DebugGradientIdentity
     PlaceholderWithDefault ReadVariableOp EnsureShape CheckNumerics CheckNumericsV2"""
 
+translation("Rank")(creation.rank)
+translation("BroadcastArgs")(creation.broadcast_sizes)
+translation("Fill")(creation.fill)
+translation("Range")(creation.range_)
+
 
 @translation(*_COPIES.split(), ignores="T dtype shape message")
-def copy(new: Translator, x: Tensor) -> Tensor:
+def copy(new: Translator, x: MaybeComplex) -> Tensor:
     return x
 
 
@@ -45,34 +50,14 @@ def size(new: Translator, x: Tensor, *, out_type: DType = dtypes.INT32) -> Tenso
     return new.cast(new.Size(x), out_type)
 
 
-@translation("Rank")
-def rank(new: Translator, x: Tensor) -> Tensor:
-    return new.constant(x.rank, dtypes.INT32)
-
-
-@translation("BroadcastArgs")
-def broadcast_args(new: Translator, a: Tensor, b: Tensor) -> Tensor:
-    return broadcast_sizes(new, a, b)
-
-
-@translation("Fill")
-def fill(new: Translator, shape: Integers, value: Tensor) -> Tensor:
-    return new.filled(value, value.dtype, shape)
-
-
 @translation("ZerosLike", "OnesLike")
 def filled_like(new: Translator, x: Tensor) -> Tensor:
-    return new.filled(int(new.source.source_op == "OnesLike"), x.dtype, new.Shape(x))
+    return new.filled(int(new.operator == "OnesLike"), x.dtype, new.Shape(x))
 
 
 @translation("Empty", ignores="init")
 def empty(new: Translator, shape: Integers, *, dtype: DType) -> Tensor:
     return new.filled(0, dtype, shape)
-
-
-@translation("Range")
-def range_(new: Translator, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
-    return new.Range(start, limit, delta)
 
 
 @translation("LinSpace")
@@ -83,7 +68,7 @@ def linspace(new: Translator, start: Tensor, stop: Tensor, count: Tensor) -> Ten
 
 @translation("RandomUniform", "RandomStandardNormal", ignores="seed seed2")
 def random(new: Translator, shape: Integers, *, dtype: DType) -> Tensor:
-    op = "RandomUniformLike" if new.source.source_op == "RandomUniform" else "RandomNormalLike"
+    op = "RandomUniformLike" if new.operator == "RandomUniform" else "RandomNormalLike"
     return new.call(op, new.filled(0, dtype, shape))
 
 

@@ -30,7 +30,12 @@ from .table import TABLE, Translator
 
 WITH_BODIES = {"If": translate_if, "While": translate_while}
 TENSORFLOW = Dialect(
-    "TensorFlow", DOMAIN, lambda node: TABLE.get(node.op.removeprefix(DOMAIN)), Translator, WITH_BODIES
+    "TensorFlow",
+    DOMAIN,
+    lambda node: TABLE.get(node.op.removeprefix(DOMAIN)),
+    Translator,
+    WITH_BODIES,
+    signal.is_complex,
 )
 
 
@@ -38,9 +43,6 @@ def infer_by_translating(graph: Graph, rules: Sequence[Rule]) -> None:
     for tensor in graph.inputs:
         if tensor.dtype == dtypes.UNDEFINED or tensor.dtype.kind == "c":
             raise Error(f"the input '{tensor.name}' is not a tensor of real numbers", hint="Cut it off with --input.")
-    for tensor, name in zip(graph.outputs, graph.output_names):
-        if signal.is_complex(tensor):
-            raise Error(f"the output '{name}' is complex", hint="Have the model give its real and imaginary parts.")
     try:
         TENSORFLOW.infer(graph, rules)
     except Error as error:

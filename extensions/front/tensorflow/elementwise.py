@@ -10,7 +10,7 @@ from mo.graph import DType, Tensor, dtypes
 
 from ...building.basics import number
 from ..tf_common import arithmetic, indexing
-from ..translate import Translator, behind_copies, one_of
+from ..translate import Translator, behind_copies, elementwise, one_of
 from .table import translation
 
 _SAME_NAMES = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Exp Expm1 Floor IsInf Log Log1p Neg
@@ -24,21 +24,23 @@ _BINARY |= {"LogicalOr": "Or", "LessEqual": "LessOrEqual", "GreaterEqual": "Grea
 # The Chebyshev fit of erfc in Numerical Recipes, with a relative error of 1.2e-7. The highest power comes first.
 _ERFC = (0.17087277, -0.82215223, 1.48851587, -1.13520398, 0.27886807, -0.18628806, 0.09678418, 0.37409196, 1.00002368)
 
-
-def _op(new: Translator) -> str:
-    return new.source.source_op
+translation("Square")(elementwise.square)
+translation("Rsqrt")(elementwise.rsqrt)
+translation("AddN", "AccumulateNV2", ignores="shape")(arithmetic.add_all)
+translation("Select")(indexing.select_rows)
+translation("SelectV2")(indexing.select)
 
 
 @translation(*_UNARY)
 def unary(new: Translator, x: Tensor) -> Tensor:
-    return x if _UNARY[_op(new)] == "Round" and dtypes.is_integer(x.dtype) else new.call(_UNARY[_op(new)], x)
+    return x if _UNARY[new.operator] == "Round" and dtypes.is_integer(x.dtype) else new.call(_UNARY[new.operator], x)
 
 
 @translation(*_BINARY)
 def binary(new: Translator, x: Tensor, y: Tensor) -> Tensor:
     if x.dtype == dtypes.STRING:
         raise Error("it has no translation for strings")
-    return new.call(_BINARY[_op(new)], x, y)
+    return new.call(_BINARY[new.operator], x, y)
 
 
 def _unless_zero(new: Translator, x: Tensor, result: Tensor) -> Tensor:
@@ -53,9 +55,9 @@ def _shifted(new: Translator, x: Tensor, y: Tensor) -> Tensor:
     """The shift is clamped to the type's width. Signed types shift by arithmetic, since ONNX's operator lacks them."""
     y = new.Clip(y, number(new, 0, y), number(new, dtypes.bits(x.dtype) - 1, y))
     if x.dtype.kind == "u":
-        return new.BitShift(x, y, direction="LEFT" if _op(new) == "LeftShift" else "RIGHT")
+        return new.BitShift(x, y, direction="LEFT" if new.operator == "LeftShift" else "RIGHT")
     powers = np.left_shift(np.ones((), x.dtype), np.arange(dtypes.bits(x.dtype), dtype=x.dtype))
-    if _op(new) == "LeftShift":
+    if new.operator == "LeftShift":
         return new.Mul(x, new.Gather(powers, new.cast(y, dtypes.INT64)))
     # The last power does not fit the type, so it is a second division by 2.
     counts = np.arange(len(powers))
@@ -63,19 +65,19 @@ def _shifted(new: Translator, x: Tensor, y: Tensor) -> Tensor:
         new.Gather(powers[at], new.cast(y, dtypes.INT64))
         for at in (counts - counts // counts[-1], counts // counts[-1])
     )
-    return arithmetic.floor_div(new, arithmetic.floor_div(new, x, first), second)
+    return elementwise.floor_div(new, elementwise.floor_div(new, x, first), second)
 
 
 _FORMULAS: dict[str, Callable[..., Tensor]] = {
-    "Atan2": arithmetic.atan2,
+    "Atan2": elementwise.atan2,
     "DivNoNan": lambda new, x, y: _unless_zero(new, y, new.Div(x, y)),
-    "FloorDiv": arithmetic.floor_div,
-    "FloorMod": arithmetic.floor_mod,
+    "FloorDiv": elementwise.floor_div,
+    "FloorMod": elementwise.floor_mod,
     "LeftShift": _shifted,
     "Mod": lambda new, x, y: new.Mod(x, y, fmod=1),
     "MulNoNan": lambda new, x, y: _unless_zero(new, y, new.Mul(x, y)),
     "RightShift": _shifted,
-    "SquaredDifference": lambda new, x, y: new.Mul(gap := new.Sub(x, y), gap),
+    "SquaredDifference": elementwise.squared_difference,
     "TruncateDiv": lambda new, x, y: _truncated(new, new.Div(x, y)),
     "TruncateMod": lambda new, x, y: new.Mod(x, y, fmod=1),
     "Xdivy": lambda new, x, y: _unless_zero(new, x, new.Div(x, y)),
@@ -86,7 +88,7 @@ _FORMULAS: dict[str, Callable[..., Tensor]] = {
 
 @translation(*_FORMULAS)
 def formula(new: Translator, x: Tensor, y: Tensor) -> Tensor:
-    return _FORMULAS[_op(new)](new, x, y)
+    return _FORMULAS[new.operator](new, x, y)
 
 
 @translation("Equal", "NotEqual")
@@ -96,22 +98,12 @@ def equal(new: Translator, x: Tensor, y: Tensor, *, incompatible_shape_error: bo
             new.Equal(x, y)
         if demands:
             raise Error("it gives a scalar if the shapes do not broadcast, which has no translation")
-    return new.Equal(x, y) if _op(new) == "Equal" else new.Not(new.Equal(x, y))
+    return new.Equal(x, y) if new.operator == "Equal" else new.Not(new.Equal(x, y))
 
 
 @translation("ApproximateEqual")
 def approximate_equal(new: Translator, x: Tensor, y: Tensor, *, tolerance: float = 1e-5) -> Tensor:
     return new.Less(new.Abs(new.Sub(x, y)), tolerance)
-
-
-@translation("Square")
-def square(new: Translator, x: Tensor) -> Tensor:
-    return new.Mul(x, x)
-
-
-@translation("Rsqrt")
-def rsqrt(new: Translator, x: Tensor) -> Tensor:
-    return new.Reciprocal(new.Sqrt(x))
 
 
 @translation("Erfc")
@@ -149,25 +141,10 @@ def clip(new: Translator, x: Tensor, low: Tensor, high: Tensor) -> Tensor:
     return new.Max(new.Min(x, high), low)
 
 
-@translation("AddN", "AccumulateNV2", ignores="shape")
-def add_all(new: Translator, *terms: Tensor) -> Tensor:
-    return reduce(new.Add, terms)
-
-
 @translation("BiasAdd", "BiasAddV1")
 def bias_add(new: Translator, x: Tensor, bias: Tensor, *, data_format: str = "NHWC") -> Tensor:
     is_first = one_of("data_format", data_format, {"NHWC": False, "NCHW": True})
     return new.Add(x, new.along(bias, 1, x.rank) if is_first else bias)
-
-
-@translation("Select")
-def select(new: Translator, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
-    return indexing.select_rows(new, condition, then, otherwise)
-
-
-@translation("SelectV2")
-def select_v2(new: Translator, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
-    return new.chosen(condition, then, otherwise)
 
 
 @translation("Bitcast")

@@ -8,12 +8,18 @@ from mo.graph import ABSENT, DType, Tensor, dtypes
 from mo.ops import require
 
 from ...building.basics import number
-from ..tf_common import indexing, slicing
-from ..translate import Integers, Translator
+from ..tf_common import arithmetic, indexing, slicing
+from ..translate import Translator
 from .table import translation
 
 _SCATTERS = {"Update": "none", "Add": "add", "Sub": "add", "Max": "max", "Min": "min"}
 _SEGMENTS = {"Sum": "add", "Prod": "mul", "Max": "max", "Min": "min"}
+
+translation("GatherNd", "ResourceGatherNd")(indexing.gather_nd)
+translation("ScatterNd")(indexing.scatter_nd)
+translation("SparseToDense")(indexing.sparse_to_dense)
+translation("Where")(indexing.coordinates)
+translation("Bucketize")(arithmetic.bucketize)
 
 
 @translation("Gather", "GatherV2")
@@ -26,39 +32,16 @@ def gather_variable(new: Translator, x: Tensor, indices: Tensor, *, batch_dims: 
     return indexing.gather(new, x, indices, batch_dims + indices.rank * (batch_dims < 0), batch_dims)
 
 
-@translation("GatherNd", "ResourceGatherNd")
-def gather_nd(new: Translator, x: Tensor, indices: Tensor) -> Tensor:
-    return indexing.gather_nd(new, x, indices)
-
-
-@translation("ScatterNd")
-def scatter_nd(new: Translator, indices: Tensor, updates: Tensor, shape: Tensor) -> Tensor:
-    return indexing.scatter_nd(new, indices, updates, shape)
-
-
 @translation(*(f"TensorScatter{kind}" for kind in _SCATTERS))
 def scatter_into(new: Translator, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
-    kind = new.source.source_op.removeprefix("TensorScatter")
+    kind = new.operator.removeprefix("TensorScatter")
     updates = new.Neg(updates) if kind == "Sub" else updates
     return new.ScatterND(x, new.cast(indices, dtypes.INT64), updates, reduction=_SCATTERS[kind])
-
-
-@translation("SparseToDense")
-def sparse_to_dense(new: Translator, indices: Tensor, shape: Integers, values: Tensor, default: Tensor) -> Tensor:
-    indices = new.cast(indices if indices.rank == 2 else new.Reshape(indices, [-1, 1]), dtypes.INT64)
-    return new.ScatterND(
-        new.filled(default, default.dtype, shape), indices, new.Expand(values, new.sizes(indices, [0]))
-    )
 
 
 @translation("OneHot")
 def one_hot(new: Translator, indices: Tensor, depth: Tensor, on: Tensor, off: Tensor, *, axis: int = -1) -> Tensor:
     return indexing.one_hot(new, indices, depth, on, off, axis)
-
-
-@translation("Where")
-def where(new: Translator, x: Tensor) -> Tensor:
-    return indexing.coordinates(new, x)
 
 
 @translation("TopK", "TopKV2", ignores="sorted")
@@ -93,16 +76,9 @@ def list_difference(new: Translator, x: Tensor, y: Tensor, *, out_idx: DType = d
 
 @translation("LowerBound", "UpperBound")
 def search_sorted(new: Translator, rows: Tensor, values: Tensor, *, out_type: DType = dtypes.INT32) -> Tensor:
-    test = "Less" if new.source.source_op == "LowerBound" else "LessOrEqual"
+    test = "Less" if new.operator == "LowerBound" else "LessOrEqual"
     is_before = new.call(test, new.Unsqueeze(rows, [1]), new.Unsqueeze(values, [2]))
     return new.ReduceSum(new.cast(is_before, out_type), [2], keepdims=0)
-
-
-@translation("Bucketize")
-def bucketize(new: Translator, x: Tensor, *, boundaries: list[float]) -> Tensor:
-    x = x if dtypes.is_float(x.dtype) else new.cast(x, dtypes.FLOAT32)
-    is_past = new.Not(new.Less(new.Unsqueeze(x, [-1]), np.array(boundaries, x.dtype)))
-    return new.ReduceSum(new.cast(is_past, dtypes.INT32), [-1], keepdims=0)
 
 
 @translation("Bincount", "DenseBincount")
@@ -112,7 +88,7 @@ def bincount(new: Translator, ids: Tensor, size: Tensor, weights: Tensor, *, bin
         weights = new.filled(1, weights.dtype, new.Shape(ids))
     else:
         require(new.source, weights.size, "==", ids.size, "the number of weights")
-    if new.source.source_op == "Bincount":
+    if new.operator == "Bincount":
         ids, weights = new.Reshape(ids, [-1]), new.Reshape(weights, [-1])
     size = new.cast(size, dtypes.INT64)
     zeros = new.filled(0, weights.dtype, new.vector(new.sizes(ids, range(ids.rank - 1)), new.Add(size, 1)))
@@ -123,7 +99,7 @@ def bincount(new: Translator, ids: Tensor, size: Tensor, weights: Tensor, *, bin
 
 @translation(*(f"UnsortedSegment{kind}" for kind in _SEGMENTS))
 def unsorted_segments(new: Translator, x: Tensor, ids: Tensor, count: Tensor) -> Tensor:
-    return indexing.segment_reduce(new, _SEGMENTS[new.source.source_op.removeprefix("UnsortedSegment")], x, ids, count)
+    return indexing.segment_reduce(new, _SEGMENTS[new.operator.removeprefix("UnsortedSegment")], x, ids, count)
 
 
 @translation(*(f"Segment{kind}" for kind in (*_SEGMENTS, "Mean")))
@@ -141,7 +117,7 @@ def sparse_segments(new: Translator, x: Tensor, indices: Tensor, ids: Tensor, co
 
 def _segments(new: Translator, x: Tensor, ids: Tensor, count: Tensor) -> Tensor:
     """An empty segment gives 0, or 1 in a product."""
-    kind = new.source.source_op.removesuffix("WithNumSegments").rpartition("Segment")[2]
+    kind = new.operator.removesuffix("WithNumSegments").rpartition("Segment")[2]
     y = indexing.segment_reduce(new, _SEGMENTS.get(kind, "add"), x, ids, count)
     if kind in ("Sum", "Prod"):
         return y

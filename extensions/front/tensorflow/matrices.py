@@ -77,7 +77,7 @@ def set_diagonal(new: Translator, x: Tensor, values: Tensor, k: Tensor = ABSENT)
 @translation("MatrixDiagPart", "MatrixDiagPartV2", "MatrixDiagPartV3", "DiagPart", ignores="align")
 def diagonal(new: Translator, x: Tensor, k: Tensor = ABSENT, padding: Tensor = ABSENT) -> Tensor:
     _require_main(k)
-    if new.source.source_op == "DiagPart":
+    if new.operator == "DiagPart":
         require(new.source, x.rank, "==", 2, "the rank")
     rows, columns = new.size(x, -2), new.size(x, -1)
     flat = new.reshaped(x, new.sizes(x, range(x.rank - 2)), new.Mul(rows, columns))

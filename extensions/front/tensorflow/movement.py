@@ -1,17 +1,16 @@
 """Operators that reshape, join, slice and pad."""
 
 from mo.graph import ABSENT, Tensor, dtypes
-from mo.ops import require
 
 from ..tf_common import blocks, slicing
 from ..tf_common.slicing import Masks
 from ..translate import NONE, Integers, Translator, one_of
 from .table import translation
 
-
-@translation("Reshape")
-def reshape(new: Translator, x: Tensor, shape: Tensor) -> Tensor:
-    return slicing.reshape(new, x, shape)
+translation("Reshape")(slicing.reshape)
+translation("Slice")(slicing.slice_by_size)
+translation("SpaceToBatchND")(blocks.space_to_batch)
+translation("BatchToSpaceND")(blocks.batch_to_space)
 
 
 @translation("ExpandDims")
@@ -46,27 +45,17 @@ def pack(new: Translator, *parts: Tensor, axis: int = 0) -> Tensor:
 
 @translation("Unpack")
 def unpack(new: Translator, x: Tensor, *, num: int, axis: int = 0) -> tuple[Tensor, ...]:
-    return tuple(slicing.unstack(new, x, axis, _outputs(new, num)))
+    return tuple(slicing.unstack(new, x, axis, slicing.output_count(new, num)))
 
 
 @translation("Split")
 def split(new: Translator, axis: int, x: Tensor, *, num_split: int) -> tuple[Tensor, ...]:
-    return tuple(slicing.split(new, x, axis, _outputs(new, num_split)))
+    return tuple(slicing.split(new, x, axis, slicing.output_count(new, num_split)))
 
 
 @translation("SplitV")
 def split_by_sizes(new: Translator, x: Tensor, sizes: Tensor, axis: int, *, num_split: int) -> tuple[Tensor, ...]:
-    return tuple(slicing.split(new, x, axis, _outputs(new, num_split), sizes))
-
-
-def _outputs(new: Translator, count: int) -> int:
-    require(new.source, len(new.source.outputs), "==", count, "the number of outputs")
-    return count
-
-
-@translation("Slice")
-def slice_(new: Translator, x: Tensor, begin: Tensor, size: Tensor) -> Tensor:
-    return slicing.slice_by_size(new, x, begin, size)
+    return tuple(slicing.split(new, x, axis, slicing.output_count(new, num_split), sizes))
 
 
 _MASKS = [f"{name}_mask" for name in Masks._fields]
@@ -87,7 +76,7 @@ def update_slice(new: Translator, x: Tensor, begin: Tensor, end: Tensor, strides
 
 @translation("Reverse", "ReverseV2")
 def reverse(new: Translator, x: Tensor, axes: list[int]) -> Tensor:
-    is_mask = new.source.source_op == "Reverse"
+    is_mask = new.operator == "Reverse"
     return slicing.reverse(new, x, [axis for axis, flag in enumerate(axes) if flag] if is_mask else axes)
 
 
@@ -121,25 +110,15 @@ def mirror_pad(new: Translator, x: Tensor, paddings: Tensor, *, mode: str) -> Te
     return slicing.mirror_pad(new, x, paddings, one_of("mode", mode, {"REFLECT": False, "SYMMETRIC": True}))
 
 
-@translation("SpaceToBatchND")
-def space_to_batch(new: Translator, x: Tensor, sizes: list[int], paddings: Tensor) -> Tensor:
-    return blocks.space_to_batch(new, x, sizes, paddings)
-
-
-@translation("BatchToSpaceND")
-def batch_to_space(new: Translator, x: Tensor, sizes: list[int], crops: Tensor) -> Tensor:
-    return blocks.batch_to_space(new, x, sizes, crops)
-
-
 @translation("SpaceToBatch", "BatchToSpace")
 def square_blocks(new: Translator, x: Tensor, amounts: Tensor, *, block_size: int) -> Tensor:
-    build = blocks.space_to_batch if new.source.source_op == "SpaceToBatch" else blocks.batch_to_space
+    build = blocks.space_to_batch if new.operator == "SpaceToBatch" else blocks.batch_to_space
     return build(new, x, [block_size] * 2, amounts)
 
 
 @translation("DepthToSpace", "SpaceToDepth")
 def depth_blocks(new: Translator, x: Tensor, *, block_size: int, data_format: str = "NHWC") -> Tensor:
-    build = blocks.depth_to_space if new.source.source_op == "DepthToSpace" else blocks.space_to_depth
+    build = blocks.depth_to_space if new.operator == "DepthToSpace" else blocks.space_to_depth
     return build(new, x, block_size, data_format)
 
 

@@ -12,18 +12,18 @@ _REDUCTIONS |= {"All": "ReduceMin", "Any": "ReduceMax", "EuclideanNorm": "Reduce
 
 @translation(*_REDUCTIONS)
 def reduce(new: Translator, x: Tensor, axes: list[int], *, keep_dims: bool = False) -> Tensor:
-    op = _REDUCTIONS[new.source.source_op]
+    op = _REDUCTIONS[new.operator]
     return new.Abs(x) if op == "ReduceL2" and not axes else arithmetic.reduce(new, op, x, axes, keep_dims)
 
 
 @translation("ArgMax", "ArgMin")
 def arg_extreme(new: Translator, x: Tensor, axis: int, *, output_type: DType = dtypes.INT64) -> Tensor:
-    return arithmetic.arg_extreme(new, new.source.source_op, x, axis, output_type)
+    return arithmetic.arg_extreme(new, new.operator, x, axis, output_type)
 
 
 @translation("Cumsum", "Cumprod")
 def running(new: Translator, x: Tensor, axis: int, *, exclusive: bool = False, reverse: bool = False) -> Tensor:
-    op = "CumSum" if new.source.source_op == "Cumsum" else "CumProd"
+    op = "CumSum" if new.operator == "Cumsum" else "CumProd"
     return new.call(op, x, new.source.axis(x.rank, axis), exclusive=int(exclusive), reverse=int(reverse))
 
 
@@ -34,7 +34,7 @@ def l2_loss(new: Translator, x: Tensor) -> Tensor:
 
 @translation("Softmax", "LogSoftmax")
 def softmax(new: Translator, x: Tensor) -> Tensor:
-    return new.call(new.source.source_op, x, axis=-1)
+    return new.call(new.operator, x, axis=-1)
 
 
 @translation("SoftmaxCrossEntropyWithLogits")

@@ -9,8 +9,8 @@ from mo.errors import Error
 from mo.front.tensorflow.graphs import DOMAIN
 from mo.graph import Tensor, dtypes
 
-from ..tf_common import arithmetic, slicing
-from ..translate import Translator
+from ..tf_common import slicing
+from ..translate import MaybeComplex, Translator, elementwise
 from .table import translation
 
 _TYPES = "T Tout Treal Tcomplex"
@@ -48,7 +48,7 @@ def _parts(new: Translator, x: Tensor) -> list[Tensor]:
 
 
 @translation("Cast", ignores="SrcT DstT")
-def cast(new: Translator, x: Tensor, *, Truncate: bool = False) -> Tensor:
+def cast(new: Translator, x: MaybeComplex, *, Truncate: bool = False) -> Tensor:
     source, wanted = (new.source.attrs.get(name) for name in ("SrcT", "DstT"))
     if _is_complex_type(wanted):
         dtype = np.finfo(wanted).dtype
@@ -68,28 +68,28 @@ def complex_(new: Translator, real: Tensor, imaginary: Tensor) -> Tensor:
 
 
 @translation("Real", "Imag", ignores=_TYPES)
-def part(new: Translator, x: Tensor) -> Tensor:
-    return _parts(new, x)[new.source.source_op == "Imag"]
+def part(new: Translator, x: MaybeComplex) -> Tensor:
+    return _parts(new, x)[new.operator == "Imag"]
 
 
 @translation("ComplexAbs", ignores=_TYPES)
-def magnitude(new: Translator, x: Tensor) -> Tensor:
+def magnitude(new: Translator, x: MaybeComplex) -> Tensor:
     return new.ReduceL2(_paired(new, x), [-1], keepdims=0)
 
 
 @translation("Angle", ignores=_TYPES)
-def angle(new: Translator, x: Tensor) -> Tensor:
-    return arithmetic.atan2(new, *reversed(_parts(new, x)))
+def angle(new: Translator, x: MaybeComplex) -> Tensor:
+    return elementwise.atan2(new, *reversed(_parts(new, x)))
 
 
 @translation("Conj", ignores=_TYPES)
-def conjugate(new: Translator, x: Tensor) -> Tensor:
+def conjugate(new: Translator, x: MaybeComplex) -> Tensor:
     return new.Mul(_paired(new, x), [1.0, -1.0])
 
 
 @translation(*(op for op in _TRANSFORMS if "R" not in op), ignores=_TYPES)
-def fft(new: Translator, x: Tensor) -> Tensor:
-    x, op = _paired(new, x), new.source.source_op
+def fft(new: Translator, x: MaybeComplex) -> Tensor:
+    x, op = _paired(new, x), new.operator
     for axis in range(x.rank - 1 - _TRANSFORMS[op], x.rank - 1):
         x = new.DFT(x, None, axis, inverse=int(op.startswith("I")))
     return x
@@ -108,7 +108,7 @@ def real_fft(new: Translator, x: Tensor, lengths: Tensor) -> Tensor:
 
 
 @translation("IRFFT", "IRFFT2D", "IRFFT3D", ignores=_TYPES)
-def inverse_real_fft(new: Translator, x: Tensor, lengths: Tensor) -> Tensor:
+def inverse_real_fft(new: Translator, x: MaybeComplex, lengths: Tensor) -> Tensor:
     x, (*others, last) = _paired(new, x), slicing.items(new, lengths)
     for axis, length in enumerate(others, x.rank - 2 - len(others)):
         x = new.DFT(x, _unless_whole(x, axis, length), axis, inverse=1)

@@ -35,7 +35,7 @@ def suppress(
     results = [new.cast(places, dtypes.INT32), new.Gather(scores, places)]
     if pad_to_max_output_size:
         results = [new.Pad(x, new.vector(0, new.Sub(most, new.Shape(places)))) for x in results]
-    return *results[: 1 + new.source.source_op.endswith("5")], new.cast(new.size(places, 0), dtypes.INT32)
+    return *results[: 1 + new.operator.endswith("5")], new.cast(new.size(places, 0), dtypes.INT32)
 
 
 @translation("CombinedNonMaxSuppression")

@@ -5,10 +5,10 @@ from functools import partial, reduce
 import numpy as np
 
 from mo.graph import MAX_RANK, Array, DType, Tensor, dtypes
-from mo.ops import pinned, require
+from mo.ops import require
 
 from ...building.basics import moved
-from ..translate import Translator
+from ..translate import Integers, Translator
 
 
 def gather(new: Translator, x: Tensor, indices: Tensor, axis: int, batch_dims: int = 0) -> Tensor:
@@ -99,8 +99,10 @@ def reverse_sequence(new: Translator, x: Tensor, lengths: Tensor, sequence_axis:
     return new.Transpose(y, perm=np.argsort(order).tolist())
 
 
-def broadcast_sizes(new: Translator, a: Tensor, b: Tensor) -> Tensor:
-    """Computes the shape to which two shapes broadcast."""
-    lengths = [pinned(new.source, shape.shape[0]) for shape in (a, b)]
-    first, second = (new.vector(*[1] * (max(lengths) - length), shape) for shape, length in zip((a, b), lengths))
-    return new.cast(new.Where(new.Equal(first, 1), second, first), a.dtype)
+def sparse_to_dense(new: Translator, indices: Tensor, shape: Integers, values: Tensor, default: Tensor) -> Tensor:
+    rows = new.cast(indices if indices.rank == 2 else new.Reshape(indices, [-1, 1]), dtypes.INT64)
+    return new.ScatterND(new.filled(default, default.dtype, shape), rows, new.Expand(values, new.sizes(rows, [0])))
+
+
+def select(new: Translator, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+    return new.chosen(condition, then, otherwise)

@@ -125,6 +125,12 @@ def stack(new: Translator, parts: Sequence[Tensor], axis: int) -> Tensor:
     return rows[0] if len(rows) == 1 else new.Concat(*rows, axis=axis)
 
 
+def output_count(new: Translator, parts: int) -> int:
+    """Returns the number of parts that an attribute gives, if the node has that many outputs."""
+    require(new.source, parts, "==", len(new.source.outputs), "the number of parts")
+    return parts
+
+
 def unstack(new: Translator, x: Tensor, axis: int, count: int) -> list[Tensor]:
     axis = new.source.axis(x.rank, axis)
     require(new.source, x.shape[axis], "==", count, f"the size of axis {axis}")

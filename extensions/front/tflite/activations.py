@@ -8,7 +8,7 @@ from mo.graph.data import Pointwise
 from mo.ops import require
 
 from ..tf_common.windows import local_response_normalization
-from ..translate import one_of
+from ..translate import elementwise, one_of
 from .translator import Translator, translation
 
 _LEAST_NORM = 1e-6
@@ -36,9 +36,7 @@ def prelu(new: Translator, x: Tensor, slope: Tensor) -> Tensor:
     return new.PRelu(x, slope)
 
 
-@translation("GELU")
-def gelu(new: Translator, x: Tensor, *, approximate: bool) -> Tensor:
-    return new.Gelu(x, approximate="tanh" if approximate else None)
+translation("GELU")(elementwise.gelu)
 
 
 @translation("SOFTMAX")

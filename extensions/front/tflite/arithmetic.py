@@ -1,12 +1,11 @@
 """Elementwise arithmetic, comparisons and reductions."""
 
-from functools import reduce
-
 import numpy as np
 
 from mo.graph import Tensor, dtypes
 
 from ..tf_common import arithmetic
+from ..translate import elementwise
 from .translator import Translator, translation
 
 _UNARY = {
@@ -24,6 +23,15 @@ _REDUCTIONS = {
     **{"SUM": "ReduceSum", "MEAN": "ReduceMean", "REDUCE_PROD": "ReduceProd", "REDUCE_MAX": "ReduceMax"},
     **{"REDUCE_MIN": "ReduceMin", "REDUCE_ANY": "ReduceMax", "REDUCE_ALL": "ReduceMin"},
 }
+
+translation("RSQRT")(elementwise.rsqrt)
+translation("SQUARE")(elementwise.square)
+translation("SQUARED_DIFFERENCE")(elementwise.squared_difference)
+translation("FLOOR_DIV")(elementwise.floor_div)
+translation("FLOOR_MOD")(elementwise.floor_mod)
+translation("ATAN2")(elementwise.atan2)
+translation("ADD_N")(arithmetic.add_all)
+translation("BUCKETIZE")(arithmetic.bucketize)
 
 
 @translation(*_UNARY)
@@ -46,36 +54,6 @@ def not_equal(new: Translator, a: Tensor, b: Tensor) -> Tensor:
     return new.Not(new.Equal(a, b))
 
 
-@translation("RSQRT")
-def rsqrt(new: Translator, x: Tensor) -> Tensor:
-    return new.Reciprocal(new.Sqrt(x))
-
-
-@translation("SQUARE")
-def square(new: Translator, x: Tensor) -> Tensor:
-    return new.Mul(x, x)
-
-
-@translation("SQUARED_DIFFERENCE")
-def squared_difference(new: Translator, a: Tensor, b: Tensor) -> Tensor:
-    return square(new, new.Sub(a, b))
-
-
-@translation("FLOOR_DIV")
-def floor_div(new: Translator, a: Tensor, b: Tensor) -> Tensor:
-    return arithmetic.floor_div(new, a, b)
-
-
-@translation("FLOOR_MOD")
-def floor_mod(new: Translator, a: Tensor, b: Tensor) -> Tensor:
-    return arithmetic.floor_mod(new, a, b)
-
-
-@translation("ATAN2")
-def atan2(new: Translator, y: Tensor, x: Tensor) -> Tensor:
-    return arithmetic.atan2(new, y, x)
-
-
 @translation("RIGHT_SHIFT")
 def right_shift(new: Translator, x: Tensor, amount: Tensor) -> Tensor:
     """Divides and rounds down, since BitShift takes no signed type."""
@@ -83,19 +61,7 @@ def right_shift(new: Translator, x: Tensor, amount: Tensor) -> Tensor:
     amount = new.Clip(new.cast(amount, dtypes.INT64), 0, bits - 1)
     # A constant amount needs no table, whose large powers an IR cannot hold.
     divisor = new.Gather(2 ** np.arange(bits), amount) if amount.data is None else new.constant(2 ** amount.array())
-    return new.cast(arithmetic.floor_div(new, new.cast(x, dtypes.INT64), divisor), x.dtype)
-
-
-@translation("ADD_N")
-def add_n(new: Translator, *terms: Tensor) -> Tensor:
-    return reduce(new.Add, terms)
-
-
-@translation("BUCKETIZE")
-def bucketize(new: Translator, x: Tensor, *, boundaries: list[float]) -> Tensor:
-    x = x if x.dtype == dtypes.FLOAT64 else new.cast(x, dtypes.FLOAT32)
-    is_past = new.Not(new.Less(new.Unsqueeze(x, [-1]), np.array(boundaries, x.dtype)))
-    return new.ReduceSum(new.cast(is_past, dtypes.INT32), [-1], keepdims=0)
+    return new.cast(elementwise.floor_div(new, new.cast(x, dtypes.INT64), divisor), x.dtype)
 
 
 @translation(*_REDUCTIONS)

@@ -2,9 +2,14 @@
 
 from mo.graph import Tensor, dtypes
 
-from ..tf_common.indexing import broadcast_sizes
-from ..translate import Integers
-from .translator import MaybeComplex, Translator, is_complex, translation
+from ..tf_common import creation
+from ..translate import Integers, MaybeComplex, is_complex
+from .translator import Translator, translation
+
+translation("RANK")(creation.rank)
+translation("BROADCAST_ARGS")(creation.broadcast_sizes)
+translation("FILL")(creation.fill)
+translation("RANGE")(creation.range_)
 
 
 @translation("SHAPE", ignores="output_type")
@@ -12,29 +17,9 @@ def shape(new: Translator, x: MaybeComplex) -> Tensor:
     return new.Shape(x, end=-1 if is_complex(x) else None)
 
 
-@translation("RANK")
-def rank(new: Translator, x: Tensor) -> Tensor:
-    return new.constant(x.rank, dtypes.INT32)
-
-
-@translation("BROADCAST_ARGS")
-def broadcast_args(new: Translator, a: Tensor, b: Tensor) -> Tensor:
-    return broadcast_sizes(new, a, b)
-
-
-@translation("FILL")
-def fill(new: Translator, sizes: Integers, value: Tensor) -> Tensor:
-    return new.filled(value, value.dtype, sizes)
-
-
 @translation("ZEROS_LIKE")
 def zeros_like(new: Translator, x: Tensor) -> Tensor:
     return new.filled(0, x.dtype, new.Shape(x))
-
-
-@translation("RANGE")
-def count(new: Translator, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
-    return new.Range(*(new.number(x, x.dtype) for x in (start, limit, delta)))
 
 
 # No two runtimes draw the same numbers from a seed.

@@ -8,7 +8,6 @@ from mo.symbolic import same
 
 from ..tf_common import indexing
 from ..tf_common.slicing import items, stack
-from ..translate import Integers
 from .quantization import codes_of, dequantized
 from .translator import Translator, translation
 
@@ -16,15 +15,17 @@ _SEGMENTS = {
     f"UNSORTED_SEGMENT_{name}": how for name, how in (("SUM", "add"), ("PROD", "mul"), ("MAX", "max"), ("MIN", "min"))
 }
 
+translation("GATHER_ND")(indexing.gather_nd)
+translation("SCATTER_ND")(indexing.scatter_nd)
+translation("SPARSE_TO_DENSE", ignores="validate_indices")(indexing.sparse_to_dense)
+translation("WHERE")(indexing.coordinates)
+translation("SELECT")(indexing.select_rows)
+translation("SELECT_V2")(indexing.select)
+
 
 @translation("GATHER")
 def gather(new: Translator, x: Tensor, indices: Tensor, *, axis: int, batch_dims: int) -> Tensor:
     return indexing.gather(new, x, indices, axis, batch_dims)
-
-
-@translation("GATHER_ND")
-def gather_nd(new: Translator, x: Tensor, indices: Tensor) -> Tensor:
-    return indexing.gather_nd(new, x, indices)
 
 
 @translation("EMBEDDING_LOOKUP")
@@ -42,17 +43,6 @@ def embedding_lookup(new: Translator, ids: Tensor, table: Tensor) -> Tensor:
     return new.Mul(new.cast(new.Gather(codes, ids), dtypes.FLOAT32), new.Gather(scales, ids))
 
 
-@translation("SCATTER_ND")
-def scatter_nd(new: Translator, indices: Tensor, updates: Tensor, shape: Tensor) -> Tensor:
-    return indexing.scatter_nd(new, indices, updates, shape)
-
-
-@translation("SPARSE_TO_DENSE", ignores="validate_indices")
-def sparse_to_dense(new: Translator, indices: Tensor, shape: Integers, values: Tensor, default: Tensor) -> Tensor:
-    rows = new.cast(indices if indices.rank == 2 else new.Reshape(indices, [-1, 1]), dtypes.INT64)
-    return new.ScatterND(new.filled(default, default.dtype, shape), rows, new.Expand(values, new.sizes(rows, [0])))
-
-
 @translation("DYNAMIC_UPDATE_SLICE")
 def dynamic_update_slice(new: Translator, x: Tensor, update: Tensor, starts: Tensor) -> Tensor:
     """The starts are clamped, so that the update lies within `x`."""
@@ -65,21 +55,6 @@ def dynamic_update_slice(new: Translator, x: Tensor, update: Tensor, starts: Ten
         along = new.along(new.Add(new.count_to(new.size(update, axis)), first), axis, len(axes))
         places.append(new.Expand(along, new.sizes(update, axes)))
     return new.ScatterND(x, stack(new, places, -1), update)
-
-
-@translation("SELECT")
-def select(new: Translator, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
-    return indexing.select_rows(new, condition, then, otherwise)
-
-
-@translation("SELECT_V2")
-def select_v2(new: Translator, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
-    return new.chosen(condition, then, otherwise)
-
-
-@translation("WHERE")
-def where(new: Translator, x: Tensor) -> Tensor:
-    return indexing.coordinates(new, x)
 
 
 @translation("ONE_HOT")

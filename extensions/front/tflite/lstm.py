@@ -21,7 +21,7 @@ from .recurrent import (
     is_zero,
     joined,
     next_state,
-    scanned,
+    over_time,
     time_back,
     time_first,
 )
@@ -101,7 +101,7 @@ class _Direction:
         def step(inner: Builder, output: Tensor, cell: Tensor, item: Tensor, *captured: Tensor) -> list[Tensor]:
             return self._step(inner, output, cell, item, dict(zip(shared, captured)))
 
-        *lasts, every = scanned(new, step, firsts, items, list(shared.values()))
+        *lasts, every = over_time(new, step, firsts, items, list(shared.values()))
         return [every, *lasts]
 
     def _step(

@@ -4,13 +4,16 @@ from contextlib import suppress
 
 from mo.errors import Error
 from mo.graph import ABSENT, Tensor, Unknown, dtypes
-from mo.ops import require
 
 from ..tf_common import blocks, slicing
 from ..tf_common.indexing import reverse_sequence
-from ..translate import Integers, one_of
+from ..translate import Integers, MaybeComplex, is_complex, one_of
 from .loops import with_row_replaced
-from .translator import MaybeComplex, Translator, is_complex, translation
+from .translator import Translator, translation
+
+translation("REVERSE_V2")(slicing.reverse)
+translation("SPACE_TO_BATCH_ND")(blocks.space_to_batch)
+translation("BATCH_TO_SPACE_ND")(blocks.batch_to_space)
 
 
 @translation("RESHAPE")
@@ -65,22 +68,17 @@ def pack(new: Translator, *parts: Tensor, axis: int) -> Tensor:
 
 @translation("UNPACK")
 def unpack(new: Translator, x: Tensor, *, num: int, axis: int) -> tuple[Tensor, ...]:
-    return tuple(slicing.unstack(new, x, axis, _count(new, num)))
+    return tuple(slicing.unstack(new, x, axis, slicing.output_count(new, num)))
 
 
 @translation("SPLIT")
 def split(new: Translator, axis: int, x: Tensor, *, num_splits: int) -> tuple[Tensor, ...]:
-    return tuple(slicing.split(new, x, axis, _count(new, num_splits)))
+    return tuple(slicing.split(new, x, axis, slicing.output_count(new, num_splits)))
 
 
 @translation("SPLIT_V")
 def split_v(new: Translator, x: Tensor, sizes: Tensor, axis: int, *, num_splits: int) -> tuple[Tensor, ...]:
-    return tuple(slicing.split(new, x, axis, _count(new, num_splits), sizes))
-
-
-def _count(new: Translator, parts: int) -> int:
-    require(new.source, parts, "==", len(new.source.outputs), "the number of parts")
-    return parts
+    return tuple(slicing.split(new, x, axis, slicing.output_count(new, num_splits), sizes))
 
 
 @translation("STRIDED_SLICE")
@@ -104,11 +102,6 @@ def strided_slice(
     return slicing.strided_slice(new, x, begin, new.Add(begin, end) if offset else end, strides, masks)
 
 
-@translation("REVERSE_V2")
-def reverse(new: Translator, x: Tensor, axes: list[int]) -> Tensor:
-    return slicing.reverse(new, x, axes)
-
-
 @translation("REVERSE_SEQUENCE")
 def reverse_each(new: Translator, x: Tensor, lengths: Tensor, *, seq_dim: int, batch_dim: int) -> Tensor:
     return reverse_sequence(new, x, lengths, seq_dim, batch_dim)
@@ -122,16 +115,6 @@ def pad(new: Translator, x: Tensor, paddings: Tensor, value: Tensor = ABSENT) ->
 @translation("MIRROR_PAD")
 def mirror_pad(new: Translator, x: Tensor, paddings: Tensor, *, mode: int) -> Tensor:
     return slicing.mirror_pad(new, x, paddings, one_of("mode", mode, {0: False, 1: True}))
-
-
-@translation("SPACE_TO_BATCH_ND")
-def space_to_batch(new: Translator, x: Tensor, sizes: list[int], paddings: Tensor) -> Tensor:
-    return blocks.space_to_batch(new, x, sizes, paddings)
-
-
-@translation("BATCH_TO_SPACE_ND")
-def batch_to_space(new: Translator, x: Tensor, sizes: list[int], crops: Tensor) -> Tensor:
-    return blocks.batch_to_space(new, x, sizes, crops)
 
 
 @translation("DEPTH_TO_SPACE")

@@ -4,11 +4,10 @@ from collections.abc import Callable, Sequence
 
 from mo.errors import Error
 from mo.graph import Tensor
-from mo.ops import infer_node
-from mo.rewrite import Builder, build_body
+from mo.rewrite import Builder
 
 from ..tf_common.slicing import reverse
-from ..translate import one_of
+from ..translate import one_of, scanned
 from .quantization import rounded, transposed
 from .translator import Translator, translation
 
@@ -54,7 +53,7 @@ def next_state(new: Translator, port: int, state: Tensor) -> Tensor:
     return new.Reshape(state, new.vector(-1, new.sizes(before, range(1, before.rank))))
 
 
-def scanned(
+def over_time(
     new: Translator, step: Callable[..., Sequence[Tensor]], states: list[Tensor], x: Tensor, shared: list[Tensor]
 ) -> list[Tensor]:
     """Runs `step(new, *states, item, *shared)` over `x`. Returns the last states, and the first state of every step."""
@@ -66,13 +65,7 @@ def scanned(
         lasts = step(inner, *tensors)
         return [*lasts, inner.Identity(lasts[0])]
 
-    templates = [Tensor() for _ in range(len(states) + 1)]
-    for template, shape in zip(templates, [*(state.shape for state in states), x.shape[1:]]):
-        template.set(x.dtype, shape)
-    scan = new.add("Scan", [*states, x], len(templates), {"num_scan_inputs": 1})
-    build_body(scan, "body", templates, shared, body)
-    infer_node(scan)
-    return scan.outputs
+    return scanned(new, body, states, [x], shared, stacks=1)
 
 
 def directions(new: Translator, x: Tensor, extra: Tensor | None, has_extra_weights: bool) -> list[Tensor]:
@@ -101,7 +94,7 @@ def _rnn(new: Translator, x: Tensor, weights: Tensor, port: int, activation: int
         return [activate(inner, inner.Gemm(state, matrix, item, transB=1), activation)]
 
     items = new.Add(new.MatMul(x, transposed(new, weights, [1, 0])), bias)
-    last, every = scanned(new, step, [first], items, [recurrence])
+    last, every = over_time(new, step, [first], items, [recurrence])
     return every, next_state(new, port + 2, last)
 
 

@@ -4,7 +4,8 @@ from mo.errors import Error
 from mo.graph import Tensor
 from mo.ops import require
 
-from .translator import MaybeComplex, Translator, is_complex, translation
+from ..translate import MaybeComplex, is_complex
+from .translator import Translator, translation
 
 
 @translation("RFFT2D")

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import Annotated, Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from mo.errors import Error
-from mo.front.tflite.graphs import DOMAIN, QUANTIZATIONS
+from mo.front.tflite.graphs import QUANTIZATIONS
 from mo.front.tflite.tensors import TYPES
 from mo.graph import DType, Node, Quantization, Tensor, dtypes
 from mo.graph.data import Pointwise
@@ -18,8 +18,6 @@ from .. import translate
 from ..translate import Table, one_of
 from ..translate.translator import Slots
 from .quantization import dequantized, quantized
-
-MaybeComplex: TypeAlias = Annotated[Tensor, "real, or complex with a last axis for the two parts"]
 
 TABLE = Table()
 translation = TABLE.translation
@@ -41,7 +39,6 @@ class Translator(translate.Translator):
 
     def __init__(self, source: Node) -> None:
         super().__init__(source)
-        self.operator = source.op.removeprefix(DOMAIN)
         self.quantizations = source.marks[QUANTIZATIONS]
 
     def input_slots(self) -> Slots:
@@ -94,10 +91,6 @@ class Translator(translate.Translator):
         dtype: DType = one_of("type", spelling, TYPES)
         return dtype
 
-    def check_operands(self, name: str, annotation: Any, tensors: list[Tensor]) -> None:
-        if annotation != MaybeComplex and any(map(is_complex, tensors)):
-            raise Error(f"its '{name}' is complex, for which it has no translation")
-
     def activated(self, x: Tensor, activation: int) -> Tensor:
         """Applies a fused activation, unless quantising the result clamps as much."""
         low, high = one_of("fused activation", activation, _LIMITS)
@@ -115,7 +108,3 @@ class Translator(translate.Translator):
         if low == -np.inf:
             return x
         return self.Relu(x) if dtypes.is_float(x.dtype) else self.Max(x, number(self, low, x))
-
-
-def is_complex(tensor: Tensor) -> bool:
-    return tensor.dtype.kind == "c" or (tensor.declared is not None and tensor.declared.dtype.kind == "c")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from inspect import Parameter
-from typing import Annotated, Any, TypeAlias, get_args
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
@@ -13,24 +13,30 @@ from mo.ops import pinned
 from .translator import Translator
 
 Integers: TypeAlias = Annotated[Tensor, "a vector of int64"]
+MaybeComplex: TypeAlias = Annotated[Tensor, "real, or complex with a last axis for the two parts"]
 Numbers: TypeAlias = Annotated[list[Any], "integers that stay exact, or floats"]
 
-NONE: list[Any] = []  # the default of a list, which nobody changes
+NONE: list[Any] = []  # the default of a list parameter; never modified
 
 
 def argument(new: Translator, parameter: Parameter, place: str, value: Any) -> Any:
     """`value` is that of an attribute, or the list of a slot's tensors."""
     name = parameter.name.removesuffix("_") if place.isdigit() else place
     annotation, items = parameter.annotation, value if isinstance(value, list) else [value]
-    if items and isinstance(items[0], Tensor):
-        new.check_operands(name, annotation, items)
-    convert = _KINDS.get(annotation) or _KINDS[get_args(annotation)[0]]  # a format may annotate a type further
+    if annotation != MaybeComplex and any(isinstance(item, Tensor) and is_complex(item) for item in items):
+        raise Error(f"its '{name}' is complex, for which it has no translation")
+    convert = _KINDS[annotation]
     try:
         return convert(new, items)
     except Unknown:
         raise Error(f"its '{name}' is computed as the model runs, but must be a constant") from None
     except (TypeError, ValueError, OverflowError):
         raise Error(f"its '{name}' cannot be {value!r:.80}") from None
+
+
+def is_complex(x: Tensor) -> bool:
+    """Whether the source has complex numbers here. Once translated, the tensor itself is real."""
+    return x.dtype.kind == "c" or (x.declared is not None and x.declared.dtype.kind == "c")
 
 
 def _tensor(new: Translator, items: list[Any]) -> Tensor:
@@ -88,6 +94,7 @@ def _integers(new: Translator, items: list[Any]) -> Tensor:
 
 _KINDS: dict[Any, Callable[[Translator, list[Any]], Any]] = {
     Tensor: _tensor,
+    MaybeComplex: _tensor,
     Integers: _integers,
     Numbers: _numbers,
     DType: _dtype,

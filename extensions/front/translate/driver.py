@@ -13,6 +13,7 @@ from mo.ops.failures import PYTHON_ERRORS, failure_at
 from mo.rewrite import Builder, Replacement, Rule
 from mo.rewrite.driver import replaced_tensors
 
+from .arguments import is_complex
 from .checks import after_checks
 from .control_flow import Translate
 from .table import Translation
@@ -28,9 +29,13 @@ class Dialect:
     find: Callable[[Node], Translation | None]
     translator: type[Translator] = Translator
     with_bodies: Mapping[str, Callable[[Translator, Translate], Replacement]] = field(default_factory=dict)
+    is_complex: Callable[[Tensor], bool] = is_complex  # of a tensor that is not translated yet
 
     def infer(self, graph: Graph, rules: Sequence[Rule]) -> None:
         """Implements a reader's `translate`. `rules` come from the user's extensions, and precede the built-in ones."""
+        for tensor, name in zip(graph.outputs, graph.output_names):
+            if self.is_complex(tensor):
+                raise Error(f"the output '{name}' is complex", hint="Export its real and imaginary parts.")
         _Driver(self, graph, rules).translate(graph)
 
 

@@ -30,6 +30,7 @@ class Translator(Builder):
     def __init__(self, source: Node) -> None:
         super().__init__(source.graph, source.name)
         self.source = source
+        self.operator = source.source_op  # without its domain
         self.checks: list[Tensor] = []  # see checks.py
 
     def add(self, op: str, operands: Sequence[Operand], outputs: int, attrs: dict[str, Any]) -> Node:
@@ -52,9 +53,6 @@ class Translator(Builder):
         """The type that an attribute names."""
         dtype: DType = np.dtype(spelling)
         return dtype
-
-    def check_operands(self, name: str, annotation: Any, tensors: list[Tensor]) -> None:
-        """Refuses operands that a parameter with this annotation cannot take."""
 
     def integers(self, items: list[Integer]) -> Tensor:
         """Joins the operands or the numbers that are given for an `Integers` parameter."""
@@ -98,9 +96,10 @@ class Translator(Builder):
     def vector(self, *parts: Integer) -> Tensor:
         """Concatenates scalars and vectors into one int64 vector."""
         tensors = [part if isinstance(part, Tensor) else self.constant(part, dtypes.INT64) for part in parts]
+        tensors = [tensor for tensor in tensors if tensor.size != 0]
         if all(tensor.is_constant for tensor in tensors):
             return self.constant([int(value) for tensor in tensors for value in tensor.tolist()], dtypes.INT64)
-        rows = [self.cast(x if x.rank == 1 else self.Reshape(x, [-1]), dtypes.INT64) for x in tensors if x.size != 0]
+        rows = [self.cast(x if x.rank == 1 else self.Reshape(x, [-1]), dtypes.INT64) for x in tensors]
         return rows[0] if len(rows) == 1 else self.Concat(*rows, axis=0)
 
     def item(self, vector: Tensor, index: int) -> Tensor:

@@ -43,8 +43,6 @@ def build_graph(model: Model, workspace: Workspace, name: str) -> tuple[Graph, d
     indices = {x.name: index for index, x in reversed(run.values.items()) if isinstance(x, Tensor)}
     for label, index in signature.outputs.items():
         tensor = run.tensor(index)
-        if main.tensors[index].dtype.kind == "c":
-            raise Error(f"the output '{label}' is complex", hint="Have the model give its real and imaginary parts.")
         if tensor.name != label:
             is_taken = label in signature.inputs
             if is_taken:  # a signature may have one name on both sides

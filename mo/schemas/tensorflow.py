@@ -11,7 +11,16 @@ from .wire import Routes
 
 _MESSAGES: Messages = {
     "SavedModel": {1: "saved_model_schema_version int64", 2: "meta_graphs MetaGraph*"},
-    "MetaGraph": {1: "meta_info_def MetaInfo", 2: "graph_def Graph", 3: "saver_def Saver", 5: "signature_def Signed*"},
+    "MetaGraph": {
+        1: "meta_info_def MetaInfo",
+        2: "graph_def Graph",
+        3: "saver_def Saver",
+        4: "collection_def Collected*",
+        5: "signature_def Signed*",
+    },
+    "Collected": {1: "key string", 2: "value Collection"},
+    "Collection": {1: "node_list NodeList"},
+    "NodeList": {1: "value string*"},
     "MetaInfo": {2: "stripped_op_list OpList", 4: "tags string*"},
     "OpList": {1: "op Op*"},
     "Saver": {1: "filename_tensor_name string", 3: "restore_op_name string"},

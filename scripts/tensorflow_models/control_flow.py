@@ -83,3 +83,11 @@ def no_iterations(x, k):
 
     last = tf.while_loop(lambda i, _: i < tf.shape(rows)[0], step, (0, tf.ones([1, 4])))[1]
     return [tf.map_fn(tf.sin, rows), last]
+
+
+@CASES.add(x="float32 N,1", k="int32 ", flag="bool ")
+def empty_tensors(x, k, flag):
+    """Tensors of the shape [n, 0] are not lists that wait for their first item."""
+    shapes = tf.TensorShape([]), tf.TensorShape([None, None])
+    grown = tf.while_loop(lambda i, _: i < k, lambda i, y: (i + 1, tf.concat([y, x], 1)), (0, x[:, :0]), shapes)[1]
+    return [grown, tf.cond(flag, lambda: x[:, :0], lambda: x)]

@@ -320,3 +320,14 @@ def older_layers(x):
         x * table,
         tf.cast(x > 0, tf.uint8) + tf.constant(200, tf.uint8),
     ]
+
+
+@CASES.add(x="float32 N,H,W,1", i="int32 N")
+def corners(x, i):
+    rows, zero = tf.reshape(x, [tf.shape(x)[0], -1])[:, :4], tf.reduce_sum(x * 0)
+    return [
+        *(tf.math.in_top_k(i * 0 + target, rows, 4) for target in (-1, 1, 4)),
+        tf.math.in_top_k(i * 0, tf.concat([rows * np.nan, rows], 1), 2),
+        tf.searchsorted(tf.sort(rows), rows * np.nan, "right"),
+        *(tf.range(zero, 0.3, 0.1), tf.linspace(zero, 3.0, 4), tf.nn.max_pool2d(x, 2, 3, "SAME")),
+    ]

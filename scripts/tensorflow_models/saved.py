@@ -102,3 +102,16 @@ def counter(path):
 
     tf.saved_model.save(module, str(path), add)
     return {"x": "float32 "}
+
+
+@case
+def initialized(path):
+    """Its main op overwrites a restored variable, and it must be refused."""
+    with tf.Graph().as_default(), v1.Session() as session:
+        x, gain = v1.placeholder(tf.float32, [], "x"), v1.Variable(1.0)
+        session.run(gain.initializer)
+        builder, signature = v1.saved_model.Builder(str(path)), v1.saved_model.predict_signature_def
+        signatures = {"serving_default": signature({"x": x}, {"y": x * gain})}
+        builder.add_meta_graph_and_variables(session, ["serve"], signatures, main_op=tf.group(gain.assign(2.0)))
+        builder.save()
+    return {"x": "float32 "}

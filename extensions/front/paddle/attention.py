@@ -3,7 +3,7 @@
 from mo.graph import ABSENT, Tensor, dtypes
 from mo.symbolic import same
 
-from ..translate import check_size
+from ..translate import check_equal_sizes
 from .table import translation
 from .translator import Translator, refuse_training
 
@@ -61,9 +61,8 @@ def attention(
 def _causal_bias(new: Translator, scores: Tensor) -> Tensor:
     rows, columns = (new.size(scores, axis) for axis in (2, 3))
     if not same(*scores.shape[2:]):
-        surplus = new.count_to(new.Sub(new.Max(rows, columns), new.Min(rows, columns)))
         why = "the corner at which the causal mask starts depends on the GPU kernel"
-        check_size(new, surplus, 0, "==", 0, why, "the difference between its numbers of queries and keys")
+        check_equal_sizes(new, rows, columns, why, "the difference between its numbers of queries and keys")
     is_later = new.Greater(new.count_to(columns), new.Unsqueeze(new.count_to(rows), [1]))
     return new.Where(is_later, new.number(float("-inf"), scores.dtype), 0.0)
 

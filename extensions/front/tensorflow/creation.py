@@ -31,7 +31,7 @@ def variable(new: Translator, *, is_written: bool = False) -> Tensor:
     """Only a variable that is no constant is left as a node."""
     if is_written:
         hint = "Export that value as an input and an output, and use --stateful to keep it inside an IR."
-        raise Error("the model writes this variable, so each run depends on the last", hint=hint)
+        raise Error("the model writes this variable as it loads or runs, so it is no constant", hint=hint)
     raise Error("no checkpoint holds this variable's value", hint="Freeze the graph, or export it as a SavedModel.")
 
 

@@ -51,8 +51,13 @@ def top_k(new: Translator, x: Tensor, k: Tensor, *, index_type: DType = dtypes.I
 
 @translation("InTopKV2")
 def in_top_k(new: Translator, scores: Tensor, targets: Tensor, k: Tensor) -> Tensor:
-    own = new.GatherElements(scores, new.Unsqueeze(new.cast(targets, dtypes.INT64), [1]), axis=1)
-    return new.Less(new.ReduceSum(new.cast(new.Greater(scores, own), k.dtype), [1], keepdims=0), k)
+    """A target out of range is not in the top, and nor is any in a row with an infinity or a NaN."""
+    targets = new.cast(targets, dtypes.INT64)
+    within = new.Min(new.Max(targets, 0), new.Sub(new.size(scores, 1), 1))
+    own = new.GatherElements(scores, new.Unsqueeze(within, [1]), axis=1)
+    better = new.ReduceSum(new.cast(new.Greater(scores, own), k.dtype), [1], keepdims=0)
+    is_finite = arithmetic.reduce(new, "ReduceMin", new.Less(new.Abs(scores), np.inf), [1], keep_dims=False)
+    return new.And(new.Less(better, k), new.And(new.Equal(within, targets), is_finite))
 
 
 @translation("ReverseSequence")
@@ -76,8 +81,8 @@ def list_difference(new: Translator, x: Tensor, y: Tensor, *, out_idx: DType = d
 
 @translation("LowerBound", "UpperBound")
 def search_sorted(new: Translator, rows: Tensor, values: Tensor, *, out_type: DType = dtypes.INT32) -> Tensor:
-    test = "Less" if new.operator == "LowerBound" else "LessOrEqual"
-    is_before = new.call(test, new.Unsqueeze(rows, [1]), new.Unsqueeze(values, [2]))
+    rows, values = new.Unsqueeze(rows, [1]), new.Unsqueeze(values, [2])
+    is_before = new.Less(rows, values) if new.operator == "LowerBound" else new.Not(new.Less(values, rows))
     return new.ReduceSum(new.cast(is_before, out_type), [2], keepdims=0)
 
 

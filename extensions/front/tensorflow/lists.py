@@ -1,7 +1,7 @@
 """Tensor lists and TensorArrays, each as one tensor with the items along its first axis.
 
-Until its items' shape is known, a list of n items is *blank*: it has the shape `[n, 0]`. A TensorArray's flow stands
-for its contents, and its handle for whether it can grow.
+Until its items' shape is known, a list is *blank*: its items have a placeholder shape without elements. A TensorArray's
+flow stands for its contents, and its handle for whether it can grow.
 """
 
 from collections.abc import Sequence
@@ -9,20 +9,21 @@ from contextlib import suppress
 
 from mo.errors import Error
 from mo.graph import ABSENT, DType, Target, Tensor, Unknown, dtypes
-from mo.ops import equal_shapes, require
+from mo.ops import require
 from mo.symbolic import Dim, at_least, same, simplify, symbols_of
 
 from ...building.size_planner import Planner
 from ...building.size_plans import Plans
 from ..tf_common.slicing import items as items_of
-from ..translate import Integers, Translator, behind_copies
+from ..translate import Integers, Translator, behind_copies, check_equal_sizes
 from .table import translation
 
 _ARRAY = "element_shape element_shape_except0"
+_BLANK = 0, 1_000_003  # not just 0: models have real tensors of the shape [n, 0], which then grow in a loop
 
 
 def is_blank(items: Tensor) -> bool:
-    return items.known_shape is not None and items.shape[1:] == (0,)
+    return items.known_shape is not None and items.shape[1:] == _BLANK
 
 
 def materialized(new: Translator, blank: Tensor, shape: Sequence[Dim], sources: Sequence[Tensor]) -> Tensor:
@@ -76,7 +77,7 @@ def _counts_up(new: Translator, indices: Tensor, length: Dim) -> bool:
 
 @translation("TensorListReserve")
 def reserve(new: Translator, shape: Tensor, count: Integers, *, element_dtype: DType) -> Tensor:
-    return new.filled(0, element_dtype, new.vector(count, shape if _is_whole(new, shape) else 0))
+    return new.filled(0, element_dtype, new.vector(count, *([shape] if _is_whole(new, shape) else _BLANK)))
 
 
 @translation("EmptyTensorList")
@@ -128,13 +129,24 @@ def _scattered(new: Translator, items: Tensor, indices: Tensor, rows: Tensor, gr
         return rows
     if is_blank(items):
         items = _zeros(new, items, new.sizes(rows, range(1, rows.rank)))
-    equal_shapes(new.source, rows.shape[1:], items.shape[1:], "an item")
-    indices = new.cast(indices, dtypes.INT64)
+    rows, indices = _like_items(new, rows, items), new.cast(indices, dtypes.INT64)
     if grows:
         end = new.Add(new.ReduceMax(new.Concat(indices, [-1], axis=0)), 1)
         missing = new.Max(new.Sub(end, new.size(items, 0)), 0)
         items = new.Pad(items, new.vector(*[0] * items.rank, missing, *[0] * (items.rank - 1)))
     return new.ScatterND(items, new.Unsqueeze(indices, [1]), rows)
+
+
+def _like_items(new: Translator, rows: Tensor, items: Tensor) -> Tensor:
+    """Makes a run fail if new items differ in shape from a list's others. TensorFlow allows that."""
+    require(new.source, rows.rank - 1, "==", items.rank - 1, "the rank of an item")
+    for axis in (axis for axis in range(1, items.rank) if not same(rows.shape[axis], items.shape[axis])):
+        size = new.size(items, axis)
+        subject = f"the difference between its items' sizes on axis {axis - 1}"
+        check_equal_sizes(new, new.size(rows, axis), size, "a list is held as one tensor", subject)
+        # With the list's own size, no later node demands the equality, which would let a rule remove the check.
+        rows = new.Gather(rows, new.count_to(size), axis=axis)
+    return rows
 
 
 @translation("TensorListScatterIntoExistingList")
@@ -144,15 +156,14 @@ def scatter_into(new: Translator, items: Tensor, rows: Tensor, indices: Tensor) 
 
 @translation("TensorListScatter", "TensorListScatterV2")
 def scatter(new: Translator, rows: Tensor, indices: Tensor, shape: Tensor, count: Integers = ABSENT) -> Tensor:
-    blank = new.filled(0, rows.dtype, new.vector(new.Max(count, 0) if count else 0, 0))
+    blank = new.filled(0, rows.dtype, new.vector(new.Max(count, 0) if count else 0, *_BLANK))
     return _scattered(new, blank, indices, rows, grows=True)
 
 
 @translation("TensorListPushBack")
 def push_back(new: Translator, items: Tensor, item: Tensor) -> Tensor:
-    return new.Concat(
-        _zeros(new, items, new.Shape(item)) if is_blank(items) else items, new.Unsqueeze(item, [0]), axis=0
-    )
+    items = _zeros(new, items, new.Shape(item)) if is_blank(items) else items
+    return new.Concat(items, _like_items(new, new.Unsqueeze(item, [0]), items), axis=0)
 
 
 @translation("TensorListPopBack")
@@ -172,7 +183,7 @@ def concat(new: Translator, items: Tensor, shape: Tensor = ABSENT, leading: Tens
 @translation("TensorArrayV3", ignores=f"{_ARRAY} clear_after_read identical_element_shapes tensor_array_name")
 def array(new: Translator, count: Integers, *, dtype: DType, dynamic_size: bool = False) -> tuple[Tensor, Tensor]:
     shape = new.source.attrs.get("element_shape")
-    sizes = shape if shape is not None and None not in shape else [0]
+    sizes = shape if shape is not None and None not in shape else _BLANK
     return new.constant(dynamic_size), new.filled(0, dtype, new.vector(count, *sizes))
 
 

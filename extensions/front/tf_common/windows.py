@@ -134,7 +134,7 @@ def _window(
     totals: list[Any] = [_same_total(*axis) for axis in zip(x.shape[2:], spans, strides, strict=True)]
     if all(isinstance(total, int) for total in totals):
         return {"pads": [*(total // 2 for total in totals), *(total - total // 2 for total in totals)]}
-    is_agreed = is_dense and all(span + 1 >= stride for span, stride in zip(spans, strides))
+    is_agreed = is_dense and all(span >= stride for span, stride in zip(spans, strides))
     return {"auto_pad": "SAME_UPPER"} if is_agreed else None
 
 

@@ -1,7 +1,7 @@
 """How every reader turns its format's operators into ONNX's: a table of translations, run during inference."""
 
 from .arguments import NONE, Integers, MaybeComplex, Numbers, is_complex
-from .checks import check_size
+from .checks import check_equal_sizes, check_size
 from .control_flow import translate_if, translate_while
 from .driver import Dialect
 from .scans import scanned
@@ -18,6 +18,7 @@ __all__ = [
     "Table",
     "Translator",
     "behind_copies",
+    "check_equal_sizes",
     "check_size",
     "converted",
     "is_complex",

@@ -51,6 +51,11 @@ def check_size(
         new.checks.append(new.ReduceMin(new.Gather(rows, 0, axis=1), keepdims=0))
 
 
+def check_equal_sizes(new: Translator, a: Tensor, b: Tensor, why: str, subject: str) -> None:
+    """As `check_size`, for two sizes given as scalars. `subject` names their difference."""
+    check_size(new, new.count_to(new.Sub(new.Max(a, b), new.Min(a, b))), 0, "==", 0, why, subject)
+
+
 def _note_bounds(scope: Scope, size: Dim, sign: str, bound: int) -> None:
     """Records the bounds of the one input dimension that decides a check, for an IR to declare.
 

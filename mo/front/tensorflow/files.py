@@ -14,7 +14,7 @@ from ...schemas.wire import without_weights
 from .attributes import text
 
 DEFAULT_SIGNATURE = "serving_default"
-INITIALIZER = "__saved_model_init_op"
+_INITIALIZERS = "__saved_model_init_op", "saved_model_main_op", "legacy_init_op"
 
 
 def parse(path: Path, message: str, is_text: bool) -> Any:
@@ -59,3 +59,9 @@ def signature(meta: Any, name: str | None) -> Any:
         hint = f"{did_you_mean(name, known)} --signature takes one of: {', '.join(sorted(known)) or 'none'}."
         raise Error(f"it has no signature '{name}'", hint=hint.strip())
     return known[name]
+
+
+def initializers(meta: Any) -> list[str]:
+    """Names the nodes that the loader runs after it restores the variables. Older files list them in a collection."""
+    signed = (port.value.name for x in meta.signature_def if x.key in _INITIALIZERS for port in x.value.outputs)
+    return [*signed, *(name for x in meta.collection_def if x.key in _INITIALIZERS for name in x.value.node_list.value)]

@@ -82,9 +82,7 @@ class TensorFlowSource(Source):
         variables = [value for value in firsts if value.producer.type in VARIABLES]
         if not variables or self.meta is None or not self.meta.saver_def.restore_op_name:
             return
-        starts = (x.value.outputs for x in self.meta.signature_def if x.key == files.INITIALIZER)
-        initializing = self._needed_by(port.value.name for ports in starts for port in ports)
-        written = written_variables([*self.expansion.operations, *initializing])
+        written = written_variables([*self.expansion.operations, *self._needed_by(files.initializers(self.meta))])
         for variable in variables:
             variable.producer.attrs["is_written"] = variable.producer.name in written
         self.restoring = self._needed_by([self.meta.saver_def.restore_op_name])

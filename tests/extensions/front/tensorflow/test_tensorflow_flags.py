@@ -108,8 +108,25 @@ def test_what_is_not_understood_is_named(last, message):
     assert message in refused(graph_file(placeholder("x", 1, 2, 2, 4), last))
 
 
-def test_a_written_variable_is_refused():
-    assert "each run depends on the last" in refused(models()["counter"])
+@pytest.mark.parametrize("name", ["counter", "initialized"])
+def test_a_written_variable_is_refused(name):
+    assert "the model writes this variable" in refused(models()[name])
+
+
+def test_a_run_fails_if_the_items_of_a_list_differ_in_shape():
+    numbers = (node(name, "Const", value=np.array(x, "i")) for x, name in enumerate(["open", "zero", "one", "two"], -1))
+    path = graph_file(
+        *(placeholder("a", -1), placeholder("b", -1), *numbers),
+        node("blank", "TensorListReserve", "open", "two", element_dtype=np.dtype("f")),
+        node("first", "TensorListSetItem", "blank", "zero", "a"),
+        node("both", "TensorListSetItem", "first", "one", "b"),
+        node("y", "TensorListGetItem", "both", "one", "open"),
+    )
+    run = onnxruntime(converted(path))
+    assert_same(run({"a": X[0], "b": -X[0]}), [-X[0]])
+    for a, b in (X[0], X[0, :1]), (X[0, :1], X[0]):
+        with pytest.raises(Exception, match=r"Gather|Reshape"):
+            run({"a": a, "b": b})
 
 
 def test_an_input_without_a_shape_needs_one():

@@ -12,7 +12,7 @@ from tensorflow_models import converted, models, new_folder, runs
 from mo.host.runtimes import import_litert, import_openvino
 from support import assert_same, evaluate, onnxruntime, openvino
 
-CASES = [name for name in models() if name != "counter"]
+CASES = [name for name in models() if name not in ("counter", "initialized")]
 
 
 def check(name, run, names):

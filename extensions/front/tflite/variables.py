@@ -1,35 +1,50 @@
 """What LiteRT keeps from call to call: an IR's states, and in other formats pairs of an input and an output."""
 
-from collections.abc import Iterator
+import shlex
 
 from mo.branch import Branch
 from mo.branch.states import State
 from mo.errors import Error
+from mo.front.tflite.graphs import DOMAIN
 from mo.front.tflite.scopes import VARIABLES, Variable
 from mo.front.tflite.source import TfliteSource
-from mo.graph import Array, Declared, Graph, Tensor
+from mo.graph import Array, Declared, Graph, Node, Tensor
 from mo.request.options import Options
 from mo.rewrite import branch_pass
 
 _NAMES_SHOWN = 4
+_KERAS_CELL_CLIP = 10  # what TensorFlow's converter writes for a Keras LSTM
+
+
+@branch_pass
+def refuse_lost_states(branch: Branch) -> None:
+    """Refuses a TFLite model whose recurrent layers would forget their states between calls."""
+    needed = (variable for variable, _ in _needed(branch.graph) if _restarts(branch, variable))
+    names = [variable.before.name for variable in needed if not _is_of_a_keras_sequence(variable.before)]
+    if names and (target := branch.graph.target) is not None:
+        obstacle = "they fit only the file's batch size" if target.has_states else "this format cannot"
+        raise Error(
+            f"its recurrent layers keep their states from call to call in LiteRT, and {obstacle}",
+            hint="Write an IR at the file's batch size, or carry them yourself: "
+            f"--input {shlex.quote(','.join(names))} adds an input and an output for each.\n"
+            "If you reset the variables before every call, add --skip refuse_lost_states.",
+        )
 
 
 @branch_pass
 def keep_variables(branch: Branch) -> None:
     """Carries a TFLite model's variables from call to call, as far as the output format can."""
-    graph, held = branch.graph, VARIABLES.take(branch.graph.sink)
-    if held is None:
+    graph, needed = branch.graph, _needed(branch.graph)
+    if (held := VARIABLES.take(graph.sink)) is None:
         return
-    lasts = list(held.holder.inputs)
-    needed = list(_needed(graph, dict(zip(held.assigned, lasts))))
     if needed and branch.options.wants_states:
         raise Error("the model's variables are its states already", hint="Leave out --stateful and MakeStateful.")
-    restarted = []
+    lasts, restarted = list(held.holder.inputs), []
     for variable, last in needed:
-        if variable.before in graph.inputs:  # the user has cut there
-            _add_next(graph, variable.before, last)
-        elif variable.resource is None and not _keeps_recurrent_states(branch):
+        if _restarts(branch, variable):
             restarted.append(variable.before.name)
+        elif variable.before in graph.inputs:  # the user has cut there
+            _add_next(graph, variable.before, last)
         else:
             _carry(branch, variable, last)
     graph.set_inputs(held.holder, [])
@@ -37,15 +52,38 @@ def keep_variables(branch: Branch) -> None:
     _note(branch, restarted)
 
 
-def _needed(graph: Graph, lasts: dict[Variable, Tensor]) -> Iterator[tuple[Variable, Tensor]]:
-    """Finds the variables on which an output depends, in this call or in a later one."""
+def _needed(graph: Graph) -> list[tuple[Variable, Tensor]]:
+    """Finds the variables on which an output depends, in this call or in a later one, each with its last value."""
+    if (held := VARIABLES.of(graph.sink)) is None:
+        return []
+    pairs = zip(held.assigned, held.holder.inputs)
+    lasts = {x: last for x, last in pairs if x.before.data is x.first or x.before in graph.inputs}  # not frozen
     updates = {variable.before: last for variable, last in lasts.items()}
     reached, seen = list(graph.outputs), set(graph.outputs)
     for tensor in reached:  # which grows
         sources = [*(tensor.producer.inputs if tensor.producer else ()), updates.get(tensor, tensor)]
         reached += (x for x in dict.fromkeys(sources) if x not in seen)
         seen.update(sources)
-    return ((variable, last) for variable, last in lasts.items() if variable.before in seen)
+    return [(variable, last) for variable, last in lasts.items() if variable.before in seen]
+
+
+def _restarts(branch: Branch, variable: Variable) -> bool:
+    """Whether it is a recurrent layer's state that the result would start from zeros in every call."""
+    is_fed = variable.before in branch.graph.inputs
+    return variable.resource is None and not is_fed and not _keeps_recurrent_states(branch)
+
+
+def _is_of_a_keras_sequence(state: Tensor) -> bool:
+    """Keras starts each sequence from zeros. A layer of one step is for streaming, and is useless without its state."""
+
+    def takes_a_sequence(node: Node) -> bool:
+        if node.op != f"{DOMAIN}UNIDIRECTIONAL_SEQUENCE_LSTM" or node.attrs["cell_clip"] != _KERAS_CELL_CLIP:
+            return False
+        declared = node.input(0).declared
+        shape = (declared and declared.shape) or ()
+        return len(shape) == 3 and shape[0 if node.attrs["time_major"] else 1] != 1
+
+    return all(map(takes_a_sequence, state.readers))
 
 
 def _keeps_recurrent_states(branch: Branch) -> bool:
@@ -107,8 +145,8 @@ def _note(branch: Branch, restarted: list[str]) -> None:
         return
     if restarted:
         branch.graph.warn(
-            "Recurrent operators start from zeros in every call, where LiteRT goes on from the last call until its "
-            f"variables are reset. To carry their states yourself, name them in --input: {_listed(restarted)}."
+            "Recurrent layers start from zeros in every call, as they do in Keras, and in LiteRT after "
+            f"reset_all_variables(). To carry their states yourself, name them in --input: {_listed(restarted)}."
         )
     if names := [state.input for state in branch.interface.states]:
         branch.notes.summary.append(

@@ -62,6 +62,7 @@ class _Run:
         self.model, self.subgraph, self.block = model, subgraph, block
         self.values: dict[int, Value] = {}
         self.labels: dict[int, str] = {}  # the signature's names for tensors
+        self.carried: set[int] = set()  # the variable tensors that are read as the last call left them
 
     def call(self, index: int, block: Block, arguments: list[Value]) -> list[Value]:
         run = _Run(self.model, subgraph := self.model.subgraphs[index], block)
@@ -81,6 +82,8 @@ class _Run:
                 raise Error(f"the operator {name} has the wrong number of inputs or outputs") from None
             if len(results) != len(operator.outputs):
                 raise Error(f"the operator {name} has {len(results)} results for {len(operator.outputs)} outputs")
+            if not self.carried.isdisjoint(operator.outputs):
+                raise Error(f"the operator {name} writes a variable tensor for the next call, which has no translation")
             self.values |= dict(zip(operator.outputs, results))
 
     def value(self, index: int) -> Value:
@@ -90,6 +93,7 @@ class _Run:
             return self.values[index]
         info = self.subgraph.tensors[index]
         if info.is_variable:  # it holds real values, whatever its type in the file
+            self.carried.add(index)
             zeros = np.broadcast_to(np.float32(0), info.shape)
             return self.block.variable(state_name(self.subgraph, index), info.name, zeros)
         if info.data is None and (all(info.shape) or info.dtype == dtypes.UNDEFINED):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 from ...errors import Error
@@ -21,10 +22,12 @@ class Handle(NamedTuple):
 Value: TypeAlias = Tensor | Handle
 
 
-class Variable(NamedTuple):
+@dataclass(eq=False)
+class Variable:
     """A value that LiteRT keeps from call to call. In the graph as built, each call starts from its first value."""
 
     before: Tensor
+    first: Data | None  # the data of `before`, until the user gives it another value
     declared: Declared
     resource: str | None  # its name, unless it is the state of a recurrent operator
 
@@ -139,7 +142,8 @@ class Block:
             before = self.copy(first, self.unique(key or "variable"))
         else:
             before = self.constant(first.data, key or "variable")
-        self._read[key] = Variable(before, declared or Declared(dtypes.UNDEFINED, None), key if zeros is None else None)
+        declared = declared or Declared(dtypes.UNDEFINED, None)
+        self._read[key] = Variable(before, before.data, declared, key if zeros is None else None)
         self.variables[key] = before
         return before
 

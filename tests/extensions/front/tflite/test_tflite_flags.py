@@ -6,7 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from tflite_cases import CASES, ROWS, bias, out, q, qw, w, window, x
-from tflite_models import Net, assert_close, converted, fed, refused, source_runner
+from tflite_models import FIRST_CALL, Net, assert_close, converted, fed, refused, source_runner
 
 import mo as api
 from litert import builtins
@@ -64,7 +64,7 @@ def test_quantized_layers_stay_quantized():
 
 @pytest.mark.parametrize("net", [int8_net(), CASES["UNIDIRECTIONAL_SEQUENCE_LSTM-5"][0], CASES["CONV_2D-2"][0]])
 def test_onnx_runtimes_optimiser_takes_int8_models(net):
-    written, plain = converted(net.save(), "onnx")
+    written, plain = converted(net.save(), "onnx", *FIRST_CALL)
     optimized = import_onnxruntime().InferenceSession(written, providers=["CPUExecutionProvider"]).run(None, net.feed)
     assert_close(optimized, plain(net.feed), steps=2, tolerance=0.02)
 

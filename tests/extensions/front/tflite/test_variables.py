@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from tflite_cases import BOOL, CASES, I32, out, w, x
-from tflite_models import Net, assert_close, const, converted, fed, refused, source_runner
+from tflite_cases import BOOL, CASES, I32, SEQUENCE, TANH, lstm_operands, out, w, x
+from tflite_models import Net, assert_close, const, converted, fed, refused, single, source_runner, state
 
 from support import layers, mo
 
@@ -75,14 +75,45 @@ def test_other_formats_have_an_input_and_an_output(format):
     assert "Feed the new input 'history' with 0.5 at first, and then with 'history.next'" in said
 
 
+def keras_lstm(steps):
+    return single(SEQUENCE, x(2, steps, 3), *lstm_operands(), state(2, 5), state(2, 5), **TANH, cellClip=10)
+
+
+@pytest.mark.parametrize("net", [CASES["RNN-0"][0], CASES["SVDF-0"][0], keras_lstm(steps=1)])
+def test_a_streaming_layer_is_refused_where_it_would_forget(net):
+    for flags in ["--output_format", "onnx"], ["--output_format", "tflite"], ["--dynamic_batch"]:
+        assert "keep their states from call to call" in refused(net, *flags)
+
+
+def test_a_keras_lstm_starts_each_sequence_from_zeros():
+    path = (net := keras_lstm(steps=4)).save()
+    _, run = converted(path, "onnx")
+    for _ in range(2):
+        assert_close(run(net.feed), source_runner(path)(net.feed))
+
+
 def test_recurrent_states_are_inputs_on_request():
     net, _ = CASES["RNN-0"]
     source, path = source_runner(net.save()), net.save()
-    assert "start from zeros in every call" in mo(path, "--output_format", "onnx", "-o", path.parent).err
+    assert "--input t4 adds" in refused(path, "--output_format", "onnx")
     (_, run), state = converted(path, "onnx", "--input", "t4"), np.zeros((2, 5), np.float32)
     for _ in range(3):
         y, state = run(net.feed | {"t4": state})
         assert_close([y], source(net.feed))
+
+
+def test_a_frozen_variable_is_a_constant():
+    net = streaming(np.zeros((1, 2, 3), np.float32))
+    _, run = converted(net.save(), "ir", "--input", "history->[1 1 1 1 1 1]")
+    for _ in range(2):
+        assert_close([run(net.feed)[0][0, :2]], [np.full((2, 3), np.tanh(np.float32(1)))])
+
+
+def test_a_variable_tensor_that_is_an_operators_output_is_refused():
+    net, total = Net(), state(3)
+    y = net.op("ADD", x(3), total)
+    net.op("NEG", y, to=total)
+    assert "writes a variable tensor for the next call" in refused(net.gives(y))
 
 
 def test_a_variable_that_is_only_read_is_a_weight():

@@ -93,6 +93,7 @@ def middle() -> list[Pass]:
     return [
         check_input_types.required(),
         _of_devices("require_fixed_inputs").only_where(lambda target: target.needs_fixed_sizes),
+        lazy_pass(_PACKAGE, "back.tflite.devices.overflow.refuse_overflows").only_where(lambda x: not x.has_wide_types),
         _of_devices("narrow_the_interface").only_where(lambda target: not target.has_wide_types),
         change_output_layouts.required(),
         settle_short_averages.required(),  # before any rule drops the mark of the source's opset

@@ -57,6 +57,35 @@ def test_one_error_lists_what_cannot_be_fitted(device, names):
     assert "Cut these nodes off" in error
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = Add(ids, ids)",
+        "s = CumSum(ids, zero) y = Max(s, ids)",
+        "y = Cast<to=7>(x)",
+        "y = Identity(huge)",
+        "s = Add(ids, ids) m = Mod(s, two) y = Gather(ids, m)",
+    ],
+)
+def test_int64_that_may_not_fit_32_bits_is_refused(nodes):
+    proto = model(f"(float[2] x, int64[2] ids) => (int64[2] y) {{ {nodes} }}", zero=0, two=2, huge=[1, 2**40])
+    assert "computes int64 in 32 bits" in refusal(proto, "--device", "tflite-micro")
+
+
+def test_int64_indices_and_counts_are_narrowed():
+    proto = model(
+        """(float[3] x, int64[2] ids) => (float[] y, int64[] z, int64[] best) {
+            next = Add(ids, one) y = Gather(x, next)
+            low = Less(x, nought) marks = Cast<to=7>(low) z = CumSum(marks, zero)
+            top, places = TopK(x, three) best = Add(places, one)
+        }""",
+        **{"zero": 0, "one": 1, "three": [3], "nought": 0.0},
+    )
+    run = litert(convert(proto, "--device", "tflite-micro") / "model.tflite")
+    results = run({"x": np.float32([-np.inf, 2, -np.inf]), "ids": np.int32([0, 0])})
+    assert_same(results, [np.float32([2, 2]), np.int32([1, 1, 2]), np.int32([2, 1, 3])])
+
+
 def test_flags_that_contradict_the_device_are_errors():
     for flags, text in [
         (["--output_format", "onnx"], "takes only tflite"),

@@ -59,7 +59,7 @@ def leave_the_integer_kernel(node: Node, new: Builder) -> Replacement:
 
 @substitute(ANY)
 def compute_in_32_bits(node: Node, new: Builder) -> Replacement:
-    """Narrows int64, unless a constant or a product shows that it needs its width. The inputs have 32 bits anyway."""
+    """Narrows int64, unless a constant or a product needs its width. `refuse_overflows` has seen to the rest."""
     data = data_of(node)
     if node.bodies or not data or name_of(node) in _NOT_NARROWED or any(x.dtype != dtypes.INT64 for x in data):
         return None

@@ -13,6 +13,7 @@ from ....building.basics import along, cast, moved, number, unsqueeze
 from .substitution import substitute
 
 EXACT_IN_FLOATS = 2**24
+_LARGEST = float(np.finfo(np.float32).max)  # REDUCE_MAX and REDUCE_MIN start from it, and so may miss an infinity
 _MOST_RANKED = 128  # each takes a search of its own
 _MOST_COMPARED = 2**20  # elements, in a scatter that compares every update with every position
 _SEGMENTS = {"MAX": ("Max", -np.inf), "MIN": ("Min", np.inf), "SUM": ("Sum", 0.0), "PROD": ("Prod", 1.0)}
@@ -53,7 +54,9 @@ def position_of_extreme(node: Node, new: Builder) -> Replacement:
     x, (axis,) = node.input(0), node.input(1).tolist()
     if x.dtype != dtypes.FLOAT32 or pinned(node, x.shape[axis]) > EXACT_IN_FLOATS:
         return None
-    best = new.call("ReduceMax" if name_of(node) == "ARG_MAX" else "ReduceMin", x, [axis])
+    is_max = name_of(node) == "ARG_MAX"
+    x = new.Max(x, -_LARGEST) if is_max else new.Min(x, _LARGEST)
+    best = new.call("ReduceMax" if is_max else "ReduceMin", x, [axis])
     first = _first_marked(node, new, cast(new, new.Equal(x, best), x.dtype), axis)
     return cast(new, new.Squeeze(first, [axis]), node.output.dtype)
 
@@ -71,16 +74,15 @@ def repeated_search(node: Node, new: Builder) -> Replacement:
     given, count = node.input(0), pinned(node, node.output.shape[-1])
     if not (0 < count <= _MOST_RANKED and fits_floats(given)):
         return None
-    x = cast(new, given, dtypes.FLOAT32)
+    x = new.Max(cast(new, given, dtypes.FLOAT32), -_LARGEST)
     places = new.constant(np.arange(pinned(node, x.shape[-1])), x.dtype)
     free, values, indices = new.constant(np.ones(places.static_shape or ()), x.dtype), [], []
     for _ in range(count):
         values.append(new.ReduceMax(x, [-1]))
-        indices.append(
-            _first_marked(node, new, new.Mul(cast(new, new.Equal(x, values[-1]), x.dtype), free), x.rank - 1)
-        )
+        is_best = cast(new, new.Equal(x, values[-1]), x.dtype)
+        indices.append(_first_marked(node, new, new.Mul(is_best, free), x.rank - 1))
         is_taken = new.Equal(places, indices[-1])
-        x, free = new.Where(is_taken, -np.inf, x), new.Where(is_taken, 0.0, free)
+        x, free = new.Where(is_taken, -_LARGEST, x), new.Where(is_taken, 0.0, free)
     return [cast(new, new.Concat(*parts, axis=-1), y.dtype) for parts, y in zip((values, indices), node.outputs)]
 
 

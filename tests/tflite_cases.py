@@ -328,6 +328,18 @@ def lstm_operands(gates="ifco", peepholes=False, width=5, weights=w):
     return *each(lambda: weights(5, 3)), *each(lambda: weights(5, width)), *looks, *each(lambda: w(5)), *projection
 
 
+# Kernels that do not rescale, with another scale on their output.
+_window = {"strideH": 1, "strideW": 1, "filterHeight": 1, "filterWidth": 2}
+case("MAX_POOL_2D", q(1, 2, 2, 1), **_window, to=out("int8", 0.2, -3))
+case("PAD", q(3), [[1, 1]], to=out("int8", 0.2, -3))
+case("MAXIMUM", q(2, 3), q(3, scale=0.3), to=out("int8", 0.2, -3))
+case("SCATTER_ND", [[1], [1]], q(2), [3], to=out("int8", 0.2, -3))
+case("WHERE", fed(np.int8([0, 5, 1]), 0.1, 5), to=out("int64"))
+case("STRIDED_SLICE", x(3, 2), [1], [2], [1], beginMask=1, shrinkAxisMask=1)
+case("STRIDED_SLICE", x(6), [2], [3], [1], beginMask=1, offset=True)
+case("RANGE", fed(np.float32(0)), 0.3, 0.1)
+case("SELECT", fed(np.array([True])), fed(np.float32(1)), 2.0)
+
 TANH, SEQUENCE = {"fusedActivationFunction": 4}, "UNIDIRECTIONAL_SEQUENCE_LSTM"
 case(SEQUENCE, x(2, 6, 3), *lstm_operands(peepholes=True), state(2, 5), state(2, 5), **TANH, cellClip=10)
 case(SEQUENCE, x(6, 2, 3), *lstm_operands(), state(2, 5), state(2, 5), **TANH, cellClip=0.5, timeMajor=True)

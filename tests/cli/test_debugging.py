@@ -49,6 +49,7 @@ ONLY_ON_REQUEST = {
     "narrow_the_interface",
     "note_arena",
     "refuse_for_the_device",
+    "refuse_overflows",
     "refuse_what_is_not_portable",
     "replace_what_the_device_lacks",
     "require_fixed_inputs",

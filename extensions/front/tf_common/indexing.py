@@ -56,6 +56,7 @@ def coordinates(new: Translator, x: Tensor) -> Tensor:
     """Lists the coordinates of the non-zero elements, one row each."""
     if not x.rank:
         return new.part(coordinates(new, new.Unsqueeze(x, [0])), 1, 0, 0)
+    x = new.cast(x, dtypes.BOOL) if x.dtype.itemsize < 4 else x  # ONNX Runtime has few kernels for narrow types
     return new.Transpose(new.NonZero(x), perm=[1, 0])
 
 

@@ -19,8 +19,6 @@ translation("GATHER_ND")(indexing.gather_nd)
 translation("SCATTER_ND")(indexing.scatter_nd)
 translation("SPARSE_TO_DENSE", ignores="validate_indices")(indexing.sparse_to_dense)
 translation("WHERE")(indexing.coordinates)
-translation("SELECT")(indexing.select_rows)
-translation("SELECT_V2")(indexing.select)
 
 
 @translation("GATHER")
@@ -55,6 +53,16 @@ def dynamic_update_slice(new: Translator, x: Tensor, update: Tensor, starts: Ten
         along = new.along(new.Add(new.count_to(new.size(update, axis)), first), axis, len(axes))
         places.append(new.Expand(along, new.sizes(update, axes)))
     return new.ScatterND(x, stack(new, places, -1), update)
+
+
+@translation("SELECT", "SELECT_V2")
+def select(new: Translator, condition: Tensor, then: Tensor, otherwise: Tensor) -> Tensor:
+    """Among single elements, LiteRT takes the result's rank from the file."""
+    y = (indexing.select_rows if new.operator == "SELECT" else indexing.select)(new, condition, then, otherwise)
+    declared = new.source.output.declared
+    shape = (declared and declared.shape) or ()
+    is_single = y.size == 1 and set(shape) <= {1, None}
+    return new.reshaped(y, *[1] * len(shape)) if is_single and y.rank != len(shape) else y
 
 
 @translation("ONE_HOT")

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from mo.errors import Error
 from mo.graph import ABSENT, Tensor, Unknown, dtypes
 
@@ -97,6 +99,8 @@ def strided_slice(
     offset: bool,
 ) -> Tensor:
     masks = slicing.Masks(begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask)
+    if ignored := begin_mask & (-1 if offset else shrink_axis_mask):  # TensorFlow would use a single index anyway
+        begin = new.Mul(begin, np.array([not ignored >> at & 1 for at in range(len(strides))], begin.dtype))
     if offset and not (new.is_at_least(begin, 0) and min(strides) > 0 and new.is_at_least(end, 0)):
         raise Error("its ends are offsets, and its starts, ends or strides may be negative")
     return slicing.strided_slice(new, x, begin, new.Add(begin, end) if offset else end, strides, masks)

@@ -22,11 +22,16 @@ from .quantization import dequantized, quantized
 TABLE = Table()
 translation = TABLE.translation
 
-# These copy or inspect codes, whatever the output's scale is. Runtimes have them for every integer type.
+# These copy or inspect codes, whatever their scale and zero point are, and so do their translations.
 _ON_CODES = frozenset(
     """BATCH_TO_SPACE_ND BITCAST BROADCAST_TO CAST DENSIFY DYNAMIC_UPDATE_SLICE EMBEDDING_LOOKUP EXPAND_DIMS FILL GATHER
-    GATHER_ND RANK RESHAPE REVERSE_SEQUENCE REVERSE_V2 SHAPE SLICE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE
-    UNIQUE UNPACK""".split()  # noqa: SIM905
+    GATHER_ND MATRIX_DIAG MATRIX_SET_DIAG NEG ONE_HOT RANK RESHAPE REVERSE_SEQUENCE REVERSE_V2 SCATTER_ND SHAPE SLICE
+    SPARSE_TO_DENSE SPLIT SPLIT_V SQUEEZE STRIDED_SLICE TILE TRANSPOSE UNIQUE UNPACK WHERE""".split()  # noqa: SIM905
+)
+# These do not rescale either. Their translations see real values, so the inputs are read with the output's scale.
+_AT_THE_OUTPUTS_SCALE = frozenset(
+    """AVERAGE_POOL_2D DEPTH_TO_SPACE MAX_POOL_2D MAXIMUM MINIMUM PAD PADV2 RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR
+    SELECT SELECT_V2 SPACE_TO_DEPTH TOPK_V2""".split()  # noqa: SIM905
 )
 # They choose how a kernel rounds, or repeat what the tensors' types say.
 _INERT = ("asymmetric_quantize_inputs", "pot_scale_int16", "quantized_bias_type")
@@ -60,8 +65,11 @@ class Translator(translate.Translator):
         return x if given is None else dequantized(self, x, given)
 
     def quantization(self, port: int) -> Quantization | None:
-        given, x = self.quantizations.inputs[port : port + 1], self.source.input(port)
-        return given[0] if given and given[0] and given[0].dtype == x.dtype else None
+        listed = self.quantizations.inputs
+        given = listed[port] if port < len(listed) else None
+        if self.operator in _AT_THE_OUTPUTS_SCALE:
+            given = self.quantizations.outputs[0] or given
+        return given if given and given.dtype == self.source.input(port).dtype else None
 
     def weights(self, port: int) -> Tensor:
         """Returns a layer's real weights. Beside float data, LiteRT reads their codes as signed and symmetric."""

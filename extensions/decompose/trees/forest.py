@@ -29,7 +29,7 @@ _IS_TRUE = np.array([[outcome in true for outcome in range(4)] for true in _MODE
 
 @dataclass
 class Forest:
-    """The nodes of all trees, numbered with the leaves first. A leaf is its own child, so a walk may go on too long."""
+    """The nodes of all trees, numbered with the leaves first. A leaf is its own child, so extra levels do no harm."""
 
     roots: Array
     features: Array

@@ -13,7 +13,7 @@ from .translator import Translator
 
 
 def _eliminate(new: Builder, x: Tensor, column: Tensor) -> list[Tensor]:
-    """Clears a column in all rows but one, with partial pivoting. A row that gives way is negated, to keep the sign."""
+    """Clears a column in all rows but one, with partial pivoting. A swapped row is negated, to keep the determinant."""
     rows, at = new.Unsqueeze(positions(new, x, x.rank - 2), [1]), new.Unsqueeze(column, [0])
     candidates = new.Where(new.Less(rows, column), -1.0, new.Abs(new.Gather(x, at, axis=-1)))
     is_pivot = new.Equal(new.ArgMax(candidates, axis=-2), rows)

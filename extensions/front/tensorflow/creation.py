@@ -28,10 +28,10 @@ def print_(new: Translator, x: Tensor, *shown: Tensor) -> Tensor:
 
 @translation("VarHandleOp", "VariableV2", "Variable", ignores="shape container shared_name debug_name allowed_devices")
 def variable(new: Translator, *, is_written: bool = False) -> Tensor:
-    """Only a variable that is no constant is left as a node."""
+    """The reader has made every other variable a constant."""
     if is_written:
         hint = "Export that value as an input and an output, and use --stateful to keep it inside an IR."
-        raise Error("the model writes this variable as it loads or runs, so it is no constant", hint=hint)
+        raise Error("the model writes this variable as it loads or runs, so it is not a constant", hint=hint)
     raise Error("no checkpoint holds this variable's value", hint="Freeze the graph, or export it as a SavedModel.")
 
 

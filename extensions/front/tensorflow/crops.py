@@ -47,7 +47,7 @@ def crop_and_resize(
 
 
 def _grid(new: Translator, both: Tensor, size: list[int]) -> tuple[Tensor, Tensor]:
-    """Parts `[boxes, rows + columns]` into `[boxes, rows, 1]` and `[boxes, 1, columns]`."""
+    """Splits `[boxes, rows + columns]` into `[boxes, rows, 1]` and `[boxes, 1, columns]`."""
     places = np.arange(sum(size))
     return new.Gather(both, places[: size[0], None], axis=1), new.Gather(both, places[None, size[0] :], axis=1)
 

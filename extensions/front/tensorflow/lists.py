@@ -18,7 +18,7 @@ from ..tf_common.slicing import items as items_of
 from ..translate import Integers, Translator, behind_copies, check_equal_sizes
 from .table import translation
 
-_ARRAY = "element_shape element_shape_except0"
+_SHAPE_HINTS = "element_shape element_shape_except0"
 _BLANK = 0, 1_000_003  # not just 0: models have real tensors of the shape [n, 0], which then grow in a loop
 
 
@@ -52,14 +52,14 @@ def _zeros(new: Translator, blank: Tensor, shape: Tensor) -> Tensor:
     return new.filled(0, blank.dtype, new.vector(new.size(blank, 0), shape))
 
 
-def _is_whole(new: Translator, shape: Tensor) -> bool:
+def _is_complete(new: Translator, shape: Tensor) -> bool:
     """Whether an element shape has no -1."""
     return bool(shape) and shape.rank == 1 and new.is_at_least(shape, 0)
 
 
 def _readable(new: Translator, items: Tensor, shape: Tensor) -> Tensor:
     """An item that was never set reads as zeros."""
-    if is_blank(items) and not _is_whole(new, shape):
+    if is_blank(items) and not _is_complete(new, shape):
         raise Error("it reads a list that has no item yet, and no shape for one")
     return _zeros(new, items, shape) if is_blank(items) else items
 
@@ -77,7 +77,7 @@ def _counts_up(new: Translator, indices: Tensor, length: Dim) -> bool:
 
 @translation("TensorListReserve")
 def reserve(new: Translator, shape: Tensor, count: Integers, *, element_dtype: DType) -> Tensor:
-    return new.filled(0, element_dtype, new.vector(count, *([shape] if _is_whole(new, shape) else _BLANK)))
+    return new.filled(0, element_dtype, new.vector(count, *([shape] if _is_complete(new, shape) else _BLANK)))
 
 
 @translation("EmptyTensorList")
@@ -171,7 +171,7 @@ def pop_back(new: Translator, items: Tensor, shape: Tensor) -> tuple[Tensor, Ten
     return new.part(items, 0, 0, -1), new.Gather(_readable(new, items, shape), -1)
 
 
-@translation("TensorListConcat", "TensorListConcatV2", ignores=_ARRAY)
+@translation("TensorListConcat", "TensorListConcatV2", ignores=_SHAPE_HINTS)
 def concat(new: Translator, items: Tensor, shape: Tensor = ABSENT, leading: Tensor = ABSENT) -> tuple[Tensor, Tensor]:
     items = _readable(new, items, shape)
     if not all(symbol.is_input for symbol in symbols_of(items.shape[1])):
@@ -180,14 +180,14 @@ def concat(new: Translator, items: Tensor, shape: Tensor = ABSENT, leading: Tens
     return new.reshaped(items, new.Mul(count, each), *rest), new.Expand(each, new.vector(count))
 
 
-@translation("TensorArrayV3", ignores=f"{_ARRAY} clear_after_read identical_element_shapes tensor_array_name")
+@translation("TensorArrayV3", ignores=f"{_SHAPE_HINTS} clear_after_read identical_element_shapes tensor_array_name")
 def array(new: Translator, count: Integers, *, dtype: DType, dynamic_size: bool = False) -> tuple[Tensor, Tensor]:
     shape = new.source.attrs.get("element_shape")
     sizes = shape if shape is not None and None not in shape else _BLANK
     return new.constant(dynamic_size), new.filled(0, dtype, new.vector(count, *sizes))
 
 
-@translation("TensorArrayReadV3", "TensorArrayGatherV3", ignores=_ARRAY)
+@translation("TensorArrayReadV3", "TensorArrayGatherV3", ignores=_SHAPE_HINTS)
 def array_read(new: Translator, handle: Tensor, index: Tensor, items: Tensor) -> Tensor:
     return get(new, items, index)
 
@@ -207,6 +207,6 @@ def array_size(new: Translator, handle: Tensor, items: Tensor) -> Tensor:
     return length(new, items)
 
 
-@translation("TensorArrayConcatV3", ignores=_ARRAY)
+@translation("TensorArrayConcatV3", ignores=_SHAPE_HINTS)
 def array_concat(new: Translator, handle: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
     return concat(new, items)

@@ -35,7 +35,7 @@ def translate_while(new: Translator, translate: Translate) -> list[Tensor]:
         body.remove_dead(body.nodes)
         translate(body)
 
-    body, firsts = _settled(new, firsts, stacked, translate_body)
+    body, firsts = _at_fixed_point(new, firsts, stacked, translate_body)
     cond = translated_body(node, node.bodies["cond"], body.inputs, translate)
     limits = _split_off_limits(within(new, cond), starts)
     go, *ends = inline(new, cond, firsts, node.captured(node.bodies["cond"]))
@@ -93,7 +93,7 @@ def _leads_only_to(x: Tensor, copy: Tensor) -> bool:
     return copy is x and len(x.uses) == 1
 
 
-def _settled(
+def _at_fixed_point(
     new: Translator, firsts: list[Tensor], stacked: list[int], translate: Translate
 ) -> tuple[Graph, list[Tensor]]:
     """Returns the body translated at a fixed point of its facts, and the first states with their lists made."""
@@ -142,7 +142,7 @@ def _split_off_limits(new: Translator, starts: dict[int, int]) -> list[tuple[int
 
 
 def _trip_count(new: Translator, spans: list[tuple[Tensor, int]]) -> Tensor | None:
-    """Computes the least of some ends less their starts."""
+    """Computes the smallest `end - start`, which is at least 0."""
     rounds = None
     for end, start in spans:
         new.entries(end)

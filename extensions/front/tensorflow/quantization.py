@@ -23,8 +23,8 @@ def fake_quantize(
     scale = new.Div(span, most - least)
     zero = new.Floor(new.Add(new.Clip(new.Sub(least, new.Div(low, scale)), least, most), 0.5))
     first, last = (new.Where(is_empty, 0.0, new.Mul(new.Sub(end, zero), scale)) for end in (least, most))
-    steps = new.Mul(new.Sub(new.Max(new.Min(x, last), first), first), new.Div(most - least, span))
-    return new.Add(new.Mul(new.Floor(new.Add(steps, 0.5)), scale), first)
+    codes = new.Mul(new.Sub(new.Max(new.Min(x, last), first), first), new.Div(most - least, span))
+    return new.Add(new.Mul(new.Floor(new.Add(codes, 0.5)), scale), first)
 
 
 @translation("FakeQuantWithMinMaxArgs")
@@ -64,9 +64,9 @@ def quantize_and_dequantize(
         for end, code in ((low, least), (high, most))
     ]
     factor = new.Min(*sides)
-    steps = new.Clip(new.Mul(x, factor), least, most)
+    codes = new.Clip(new.Mul(x, factor), least, most)
     is_even = one_of("round_mode", round_mode, {"HALF_TO_EVEN": True, "HALF_UP": False})
-    return new.Div(new.Round(steps) if is_even else new.Floor(new.Add(steps, 0.5)), factor)
+    return new.Div(new.Round(codes) if is_even else new.Floor(new.Add(codes, 0.5)), factor)
 
 
 @translation("Dequantize")

@@ -53,7 +53,7 @@ def _cubic(new: Translator, d: Tensor, a: float) -> Tensor:
 def bicubic(
     new: Translator, x: Tensor, size: Integers, *, align_corners: bool = False, half_pixel_centers: bool = False
 ) -> Tensor:
-    how = resizing.placing(align_corners, half_pixel_centers)
+    how = resizing.coordinate_mode(align_corners, half_pixel_centers)
 
     def weights(at: int, before: Tensor, after: Tensor) -> Tensor:
         places = new.Sub(

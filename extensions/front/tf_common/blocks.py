@@ -1,4 +1,4 @@
-"""Moves blocks of pixels into the batch or the channels, and back. Around a convolution that is a dilation."""
+"""Moves blocks of pixels into the batch or the channels, and back. Around a convolution, the pair is a dilation."""
 
 from contextlib import suppress
 from math import prod
@@ -13,7 +13,7 @@ from ...building.views import rebuilt
 from ..translate import Translator
 from .slicing import Range, items, ranged
 
-_STEPS = ("Identity", "Transpose", "Unsqueeze", "Squeeze", "Conv", "Add")
+_AROUND_A_CONV = ("Identity", "Transpose", "Unsqueeze", "Squeeze", "Conv", "Add")
 
 
 class _Spaced(NamedTuple):
@@ -34,10 +34,10 @@ def space_to_batch(new: Translator, x: Tensor, blocks: list[int], paddings: Tens
         divide(new.source, padded.shape[axis], block, f"axis {axis} with its padding")
     outer = [new.Div(new.size(padded, axis), block) for axis, block in enumerate(blocks, 1)]
     pairs = (size for pair in zip(outer, blocks) for size in pair)
-    parted = new.reshaped(padded, new.size(x, 0), *pairs, new.sizes(x, rest))
-    order = [*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count, 2), *range(2 * count + 1, parted.rank)]
+    split = new.reshaped(padded, new.size(x, 0), *pairs, new.sizes(x, rest))
+    order = [*range(2, 2 * count + 1, 2), 0, *range(1, 2 * count, 2), *range(2 * count + 1, split.rank)]
     batch = new.Mul(new.size(x, 0), prod(blocks))
-    y = new.reshaped(new.Transpose(parted, perm=order), batch, *outer, new.sizes(x, rest))
+    y = new.reshaped(new.Transpose(split, perm=order), batch, *outer, new.sizes(x, rest))
     _SPACED.put(new.nodes[-1], _Spaced(x, blocks, new.entries(paddings)))
     return y
 
@@ -48,9 +48,9 @@ def batch_to_space(new: Translator, x: Tensor, blocks: list[int], crops: Tensor)
         return _dilated(new, x, blocks, new.entries(crops))
     divide(new.source, x.shape[0], prod(blocks), "the batch size")
     batch, rest = new.Div(new.size(x, 0), prod(blocks)), new.sizes(x, range(count + 1, x.rank))
-    parted = new.reshaped(x, *blocks, batch, new.sizes(x, range(1, x.rank)))
+    split = new.reshaped(x, *blocks, batch, new.sizes(x, range(1, x.rank)))
     pairs = (axis for at in range(count) for axis in (count + 1 + at, at))
-    turned = new.Transpose(parted, perm=[count, *pairs, *range(2 * count + 1, parted.rank)])
+    turned = new.Transpose(split, perm=[count, *pairs, *range(2 * count + 1, split.rank)])
     y = new.reshaped(turned, batch, new.Mul(new.sizes(x, range(1, count + 1)), blocks), rest)
     cuts = [(axis, *pair) for axis, pair in enumerate(zip(amounts[::2], amounts[1::2]), 1) if pair != (0, 0)]
     return ranged(new, y, [Range(first, new.Sub(new.size(y, axis), last), axis, 1) for axis, first, last in cuts])
@@ -63,46 +63,46 @@ def _count(x: Tensor, blocks: list[int]) -> int:
 
 
 def _dilated(new: Translator, y: Tensor, blocks: list[int], crops: list[Dim]) -> Tensor:
-    """Repeats the steps since a space to batch on its input, with a dilated Conv. Raises `Unknown` if none fits."""
-    steps: list[Node] = []
-    while step := y.made_by(*_STEPS):
-        steps.insert(0, step)
-        y = step.input(0)
+    """Rewrites space to batch, Conv, batch to space as a dilated Conv. Raises `Unknown` if the pattern is absent."""
+    chain: list[Node] = []
+    while node := y.made_by(*_AROUND_A_CONV):
+        chain.insert(0, node)
+        y = node.input(0)
     spaced = y.producer.marks.get(_SPACED) if y.producer else None
     if spaced is None or spaced.blocks != blocks or y.rank != len(blocks) + 2:
         raise Unknown
     pads: list[Any] = [simplify(pad - crop) for pad, crop in zip(spaced.pads, crops)]
-    if [step.op for step in steps].count("Conv") != 1 or not all(isinstance(pad, int) and pad >= 0 for pad in pads):
+    if [node.op for node in chain].count("Conv") != 1 or not all(isinstance(pad, int) and pad >= 0 for pad in pads):
         raise Unknown
     x: Tensor = spaced.x
     axes = list(range(y.rank))  # the input's axis at each place, or -1 for a new one
     has_convolved = False
-    for step in steps:
+    for node in chain:
         attrs = {}
-        if step.op == "Conv":
-            is_plain = set(step["strides"]) == {1} and step["auto_pad"] == "NOTSET" and not any(step["pads"])
+        if node.op == "Conv":
+            is_plain = set(node["strides"]) == {1} and node["auto_pad"] == "NOTSET" and not any(node["pads"])
             if not is_plain or axes[:2] != [0, y.rank - 1]:
                 raise Unknown
             rates = [blocks[axis - 1] if axis > 0 else 1 for axis in axes[2:]]
-            attrs["dilations"] = [rate * own for rate, own in zip(rates, step["dilations"])]
+            attrs["dilations"] = [rate * own for rate, own in zip(rates, node["dilations"])]
             attrs["pads"] = [pads[2 * axis - 2 + side] if axis > 0 else 0 for side in (0, 1) for axis in axes[2:]]
             has_convolved = True
-        elif step.op == "Add" and not (has_convolved and step.input(1).rank == 1 and axes[-1] == y.rank - 1):
+        elif node.op == "Add" and not (has_convolved and node.input(1).rank == 1 and axes[-1] == y.rank - 1):
             raise Unknown
-        x, axes = rebuilt(new, step, x, **attrs), _axes_after(step, axes)
+        x, axes = rebuilt(new, node, x, **attrs), _axes_after(node, axes)
     if axes != list(range(y.rank)):
         raise Unknown
     return x
 
 
-def _axes_after(step: Node, axes: list[int]) -> list[int]:
-    if step.op == "Transpose":
-        return [axes[axis] for axis in step["perm"]]
-    if step.op not in ("Squeeze", "Unsqueeze"):
+def _axes_after(node: Node, axes: list[int]) -> list[int]:
+    if node.op == "Transpose":
+        return [axes[axis] for axis in node["perm"]]
+    if node.op not in ("Squeeze", "Unsqueeze"):
         return axes
-    rank, kept = max(len(axes), step.output.rank), iter(axes)
-    named = step.axes(rank, step.input(1).tolist())
-    if step.op == "Unsqueeze":
+    rank, kept = max(len(axes), node.output.rank), iter(axes)
+    named = node.axes(rank, node.input(1).tolist())
+    if node.op == "Unsqueeze":
         return [-1 if at in named else next(kept) for at in range(rank)]
     if any(axes[at] >= 0 for at in named):
         raise Unknown

@@ -16,21 +16,21 @@ _LARGE = 840 * 20  # a multiple of 1 to 8
 _FACTORS = (*range(1, 9), 16, 32, 64)  # whose float32 reciprocals are not too small, so every runtime agrees
 
 
-def placing(align_corners: bool, half_pixel_centers: bool) -> str:
-    """Returns ONNX's name for where the samples lie."""
+def coordinate_mode(align_corners: bool, half_pixel_centers: bool) -> str:
+    """Returns ONNX's coordinate_transformation_mode."""
     if align_corners and half_pixel_centers:
         raise Error("it has both align_corners and half_pixel_centers")
     return "align_corners" if align_corners else "half_pixel" if half_pixel_centers else "asymmetric"
 
 
 def resize_bilinear(new: Translator, x: Tensor, size: Tensor, align_corners: bool, half_pixel_centers: bool) -> Tensor:
-    how = placing(align_corners, half_pixel_centers)
+    how = coordinate_mode(align_corners, half_pixel_centers)
     return _resized(new, x, size, mode="linear", coordinate_transformation_mode=how)
 
 
 def resize_nearest(new: Translator, x: Tensor, size: Tensor, align_corners: bool, half_pixel_centers: bool) -> Tensor:
     """Uses Resize where it picks TensorFlow's pixels. Elsewhere float32 may break a tie differently, so it gathers."""
-    how, wanted = placing(align_corners, half_pixel_centers), new.entries(size)
+    how, wanted = coordinate_mode(align_corners, half_pixel_centers), new.entries(size)
     if not align_corners and all(map(_factor, x.shape[1:3], wanted)):
         return _resized(new, x, size, mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor")
     rounding = "floor" if how == "asymmetric" else "round_prefer_ceil"
@@ -45,7 +45,7 @@ def resize_nearest(new: Translator, x: Tensor, size: Tensor, align_corners: bool
 
 
 def sample_places(new: Translator, how: str, before: Tensor, after: Tensor) -> list[Tensor]:
-    """Computes where the new pixels lie on each axis, in TensorFlow's float32 steps. `half_pixel` is 0.5 too far."""
+    """Computes each axis's source coordinates, rounded as in TensorFlow. Those of `half_pixel` still need -0.5."""
     old, wanted = new.cast(before, dtypes.FLOAT32), new.cast(after, dtypes.FLOAT32)
     scales = (
         new.Div(new.Sub(old, 1.0), new.Max(new.Sub(wanted, 1.0), 1.0))

@@ -106,10 +106,10 @@ def pool(
 def local_response_normalization(
     new: Translator, x: Tensor, radius: int, bias: float, alpha: float, beta: float
 ) -> Tensor:
-    """Normalises across the last axis. The bias is factored out, since OpenVINO rounds it to a whole number."""
-    size, factor = 2 * radius + 1, bias if bias > 0 else 1.0
-    y = new.LRN(new.channels_first(x, "NHWC"), size=size, alpha=alpha * size / factor, beta=beta, bias=bias / factor)
-    return new.in_layout(y if factor == 1 else new.Mul(y, factor**-beta), "NHWC")
+    """Normalises across the last axis. Unlike ONNX, TensorFlow does not divide `alpha` by the size."""
+    size = 2 * radius + 1
+    y = new.LRN(new.channels_first(x, "NHWC"), size=size, alpha=alpha * size, beta=beta, bias=bias)
+    return new.in_layout(y, "NHWC")
 
 
 def _kernel(new: Translator, filters: Tensor) -> list[int]:

@@ -91,10 +91,10 @@ def fake_quant(new: Translator, x: Tensor, *, min_: float, max_: float, num_bits
     """The range is shifted so that 0 is a code. Ties round up."""
     if not (min_ <= 0 <= max_ and min_ < max_ and 2 <= num_bits <= 16):
         raise Error(f"it cannot divide the range from {min_} to {max_} with {num_bits} bits")
-    steps = np.float32(2**num_bits - 1 - narrow_range)
-    scale = (np.float32(max_) - np.float32(min_)) / steps
+    levels = np.float32(2**num_bits - 1 - narrow_range)
+    scale = (np.float32(max_) - np.float32(min_)) / levels
     zero = np.floor(-np.float32(min_) / scale + np.float32(0.5))
-    low, high = -zero * scale, (steps - zero) * scale
+    low, high = -zero * scale, (levels - zero) * scale
     codes = new.Floor(new.Add(new.Mul(new.Sub(new.Clip(x, low, high), low), 1 / scale), 0.5))
     return new.Add(new.Mul(codes, scale), low)
 

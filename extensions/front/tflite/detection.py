@@ -89,7 +89,7 @@ def detection_post_process(
 
 
 def _decoded(new: Translator, offsets: Tensor, anchors: Tensor, shifts: list[float], growths: list[float]) -> Tensor:
-    """Computes corners from offsets and anchors. Both have a centre and then a size, and offsets may go on."""
+    """Computes corners from offsets and anchors. Both start with a centre and a size. Keypoints may follow."""
     centres, sizes = new.part(anchors, 1, 0, 2), new.part(anchors, 1, 2, 4)
     centres = new.Add(new.Mul(new.Div(new.part(offsets, 2, 0, 2), shifts), sizes), centres)
     halves = new.Mul(new.Exp(new.Div(new.part(offsets, 2, 2, 4), growths)), new.Mul(sizes, 0.5))

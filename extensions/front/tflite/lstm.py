@@ -53,7 +53,7 @@ class _Direction:
         self.peepholes, self.norms = by_gate(first + 8, "ifo"), by_gate(norms)
         self.projection, self.projection_bias = new.weights(first + 15), new.real(first + 16)
         self.inputs |= {gate: new.Concat(self.inputs[gate], x, axis=1) for gate, x in by_gate(extra).items()}
-        # Without an input gate, the cell takes in what it forgets.
+        # Without weights of its own, the input gate is 1 minus the forget gate (CIFG).
         self.gates = "".join(self.inputs)
         if self.gates not in (_GATES, _GATES[1:]) or not self.recurrent.keys() == self.biases.keys() == set(self.gates):
             raise Error("it lacks the weights or the bias of a gate")
@@ -64,10 +64,10 @@ class _Direction:
         new, hidden = self.new, self.new.size(self.inputs["o"], 0)
         widths = new.size(self.projection, 0) if self.projection else hidden, hidden
         firsts = [first_state(new, self.state + at, new.size(x, 1), width) for at, width in enumerate(widths)]
-        every, *lasts = self._whole(x, firsts) if self._is_plain(x) else self._by_steps(x, firsts)
+        every, *lasts = self._as_onnx_lstm(x, firsts) if self._fits_onnx_lstm(x) else self._as_scan(x, firsts)
         return [every, *(next_state(new, self.state + at, last) for at, last in enumerate(lasts))]
 
-    def _is_plain(self, x: Tensor) -> bool:
+    def _fits_onnx_lstm(self, x: Tensor) -> bool:
         """From zero, the cell grows by at most 1 in a step, so a short sequence never reaches its limit."""
         activation, limit, _, is_diagonal = self.settings
         from_zero = is_zero(self.new.real(self.state + 1))
@@ -75,7 +75,7 @@ class _Direction:
         is_special = self.is_integer or is_diagonal or self.norms or self.projection or self.gates != _GATES
         return activation == TANH and is_unclipped and not is_special
 
-    def _whole(self, x: Tensor, firsts: list[Tensor]) -> list[Tensor]:
+    def _as_onnx_lstm(self, x: Tensor, firsts: list[Tensor]) -> list[Tensor]:
         new, hidden = self.new, pinned(self.new.source, self.inputs["o"].shape[0])
         weights, recurrence, bias, peepholes = (
             new.Unsqueeze(stacked(new, [table[gate] for gate in "iofc" if gate in table]), [0]) if table else ABSENT
@@ -86,7 +86,7 @@ class _Direction:
         every, *lasts = new.node("LSTM", *operands, hidden_size=hidden, outputs=3).outputs
         return [new.Squeeze(every, [1]), *lasts]
 
-    def _by_steps(self, x: Tensor, firsts: list[Tensor]) -> list[Tensor]:
+    def _as_scan(self, x: Tensor, firsts: list[Tensor]) -> list[Tensor]:
         """The input's part of the gates is computed for all steps at once."""
         new = self.new
         weights, recurrence = (stacked(new, list(table.values())) for table in (self.inputs, self.recurrent))

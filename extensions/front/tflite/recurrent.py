@@ -69,7 +69,7 @@ def over_time(
 
 
 def directions(new: Translator, x: Tensor, extra: Tensor | None, has_extra_weights: bool) -> list[Tensor]:
-    """Returns the inputs of a bidirectional layer's directions. Without weights, an extra input is the second's own."""
+    """Returns the forward and the backward input. An auxiliary input without weights replaces the backward one."""
     both = new.Concat(x, extra, axis=2) if extra and has_extra_weights else x
     return [both, reverse(new, extra if extra and not has_extra_weights else both, [0])]
 

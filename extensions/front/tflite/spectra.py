@@ -21,7 +21,7 @@ def rfft2d(new: Translator, x: Tensor, lengths: list[int]) -> Tensor:
 
 
 @translation("REAL", "IMAG", "COMPLEX_ABS")
-def part(new: Translator, x: MaybeComplex) -> Tensor:
+def real_result(new: Translator, x: MaybeComplex) -> Tensor:
     if not is_complex(x) or x.dtype.kind == "c":
         raise Error("its input does not come from a Fourier transform")
     if new.operator == "COMPLEX_ABS":

@@ -27,8 +27,8 @@ def translate_if(new: Translator, translate: Translate) -> list[Tensor]:
     bodies = [translated_body(node, body, [], translate) for body in sides.values()]
     for port in range(len(node.outputs)):
         for body, other in bodies, bodies[::-1]:
-            if _gives_way(new, body.outputs[port], other.outputs[port]):
-                fitted = _fitted(within(new, body), body.outputs[port], other.outputs[port], body.captures)
+            if _needs_widening(new, body.outputs[port], other.outputs[port]):
+                fitted = _widened(within(new, body), body.outputs[port], other.outputs[port], body.captures)
                 body.set_input(body.sink, port, fitted)
     made = new.add("If", [condition], len(node.outputs), {})
     for (name, side), body in zip(sides.items(), bodies):
@@ -41,11 +41,11 @@ def translate_while(new: Translator, translate: Translate) -> list[Tensor]:
     node, source = new.source, new.source.bodies["body"]
     go, firsts = new.number(node.input(0), dtypes.BOOL), node.operands[1:]
     test = _comparison(new, go)
-    body, firsts, mark = _settled(new, firsts, translate)
+    body, firsts, mark = _at_fixed_point(new, firsts, translate)
     inner = within(new, body)
     for port, (state, result) in enumerate(zip(body.inputs, body.outputs[1:]), 1):
-        if _gives_way(new, result, state):
-            body.set_input(body.sink, port, _fitted(inner, result, state, []))
+        if _needs_widening(new, result, state):
+            body.set_input(body.sink, port, _widened(inner, result, state, []))
     body.set_input(body.sink, 0, inner.number(body.outputs[0], dtypes.BOOL))
 
     rounds = test and _trip_count(new, test, firsts, body, mark)
@@ -64,7 +64,7 @@ def translate_while(new: Translator, translate: Translate) -> list[Tensor]:
     return [finals.get(port, go) for port in range(len(firsts))]
 
 
-def _settled(new: Translator, firsts: list[Tensor], translate: Translate) -> tuple[Graph, list[Tensor], int]:
+def _at_fixed_point(new: Translator, firsts: list[Tensor], translate: Translate) -> tuple[Graph, list[Tensor], int]:
     """Returns the body translated at a fixed point of its facts, the matching initial states, and its symbol mark."""
     node, source = new.source, new.source.bodies["body"]
     mark, given = symbol_mark(node), list(firsts)
@@ -74,11 +74,11 @@ def _settled(new: Translator, firsts: list[Tensor], translate: Translate) -> tup
         body = translated_body(node, source, states, translate)
         wider: list[Outline | None] = []
         for port, (state, result) in enumerate(zip(body.inputs, body.outputs[1:])):
-            if firsts[port] is given[port] and _gives_way(new, firsts[port], result):
+            if firsts[port] is given[port] and _needs_widening(new, firsts[port], result):
                 # Only what the body does not read may take the result's sizes.
-                firsts[port] = _fitted(new, firsts[port], result, [] if state.uses else node.inputs)
+                firsts[port] = _widened(new, firsts[port], result, [] if state.uses else node.inputs)
                 wider.append(outline_of(firsts[port], mark))
-            elif _gives_way(new, result, state):
+            elif _needs_widening(new, result, state):
                 wider.append(outlines[port])
             else:
                 wider.append(in_common(outlines[port], outline_of(result, mark)))
@@ -116,7 +116,7 @@ def within(new: Translator, body: Graph) -> Translator:
     return inner
 
 
-def _gives_way(new: Translator, x: Tensor, other: Tensor) -> bool:
+def _needs_widening(new: Translator, x: Tensor, other: Tensor) -> bool:
     """Where branches join, a scalar is cast and reshaped to match the other branch. It often stands for no value."""
     if not new.widens_scalars or x.known_shape is None or other.known_shape is None or x.size != 1:
         return False
@@ -127,13 +127,13 @@ def _gives_way(new: Translator, x: Tensor, other: Tensor) -> bool:
     return x.rank < other.rank
 
 
-def _fitted(new: Translator, x: Tensor, other: Tensor, at_hand: Sequence[Tensor]) -> Tensor:
-    """Converts `x` to the type and rank of `other`, and to those of its sizes that can be computed here."""
+def _widened(new: Translator, x: Tensor, other: Tensor, sources: Sequence[Tensor]) -> Tensor:
+    """Converts `x` to the type and rank of `other`, and to those of its sizes that the shapes of `sources` give."""
 
     def size(dim: Dim) -> Tensor | int:
-        if isinstance(dim, int) and at_hand:
+        if isinstance(dim, int) and sources:
             return dim
-        axes = ((y, axis) for y in at_hand for axis, its in enumerate(y.known_shape or ()) if same(its, dim))
+        axes = ((y, axis) for y in sources for axis, its in enumerate(y.known_shape or ()) if same(its, dim))
         return next((new.size(*place) for place in axes), 1)
 
     return new.filled(x, other.dtype, new.vector(*map(size, other.shape)))

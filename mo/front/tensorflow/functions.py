@@ -145,7 +145,7 @@ class _Scope:
                 (operation.after if reference[:1] == "^" else operation.inputs).append(self.value(reference))
         self.members += self.pending
         for operation, names in self.guessed.items():
-            if len(names) > 1:  # their true order is unknown, so a translation must be written for this one
+            if len(names) > 1:  # their order is unknown, so no built-in translation may match
                 operation.type += f"({', '.join(names)})"
         for operation in self.pending:
             self._open(operation)

@@ -18,7 +18,7 @@ _MAX_BODIES = 64
 _MAX_NODES = 1_000_000
 
 
-class Building:
+class GraphBuilder:
     """One graph, and how its tensors and nodes relate to the source's."""
 
     def __init__(
@@ -90,8 +90,8 @@ def reads_constant(operation: Operation) -> bool:
 
 
 class _Body:
-    def __init__(self, building: Building, graph: Graph, region: Region, outer: _Body | None, is_loop: bool = False):
-        self.building, self.graph, self.region, self.outer = building, graph, region, outer
+    def __init__(self, builder: GraphBuilder, graph: Graph, region: Region, outer: _Body | None, is_loop: bool = False):
+        self.builder, self.graph, self.region, self.outer = builder, graph, region, outer
         self.loops: int = is_loop + (outer.loops if outer else 0)
         self.depth: int = outer.depth + 1 if outer else 0
         if self.loops > _MAX_LOOPS or self.depth > _MAX_BODIES:
@@ -102,7 +102,7 @@ class _Body:
         self.pending: list[tuple[Operation, list[Value]]] = []
 
     def tensor(self, value: Value) -> Tensor:
-        value = self.building.source_of(value)
+        value = self.builder.source_of(value)
         if value in self.tensors:
             return self.tensors[value]
         operation = value.producer
@@ -117,7 +117,7 @@ class _Body:
         else:
             if operation.blocks:
                 ports = range(len(operation.states) or len(operation.outputs))
-                kept = (port for port in ports if (operation.states or operation.outputs)[port] in self.building.live)
+                kept = (port for port in ports if (operation.states or operation.outputs)[port] in self.builder.live)
                 values = [x for x in map(operation.output, kept) if x.alias is None]
             else:
                 operation.output(result_count(operation) - 1)
@@ -129,7 +129,7 @@ class _Body:
         return self.tensors[value]
 
     def _define(self, value: Value) -> Tensor:
-        name = self.names.get(value) or self.building.unique(value.producer, value.suffix)
+        name = self.names.get(value) or self.builder.unique(value.producer, value.suffix)
         self.tensors[value] = self.graph.source_tensors[name] = Tensor(name)
         return self.tensors[value]
 
@@ -138,12 +138,12 @@ class _Body:
             ports = [value.port for value in values]
             inputs = [operation.inputs[port] for port in ports] if operation.states else operation.inputs
             # An output that the signature feeds is an input of the graph, and no result of this node.
-            outputs = [Tensor() if value in self.building.fed else self.tensors[value] for value in values]
+            outputs = [Tensor() if value in self.builder.fed else self.tensors[value] for value in values]
             attrs = {"case": operation.case} if operation.blocks else dict(operation.attrs)
             node = self.graph.add(DOMAIN + operation.type, map(self.tensor, inputs), outputs, attrs, operation.name)
             for side, block in operation.blocks.items():
                 body = _Body(
-                    self.building, Graph(self.graph.workspace, side), block.region, self, bool(operation.states)
+                    self.builder, Graph(self.graph.workspace, side), block.region, self, bool(operation.states)
                 )
                 body.graph.inputs = [body._define(operation.states[port]) for port in ports if operation.states]
                 for port in [0] if side == "cond" else ports:

@@ -28,5 +28,5 @@ def read_object(model: Any, options: Options) -> TensorFlowSource:
         except Exception as error:  # the user's own code runs in the export
             raise Error(f"its library cannot export it as a SavedModel: {error}") from error
     source = read_model(path, options)
-    source.keeps, source.stored = folder, path
+    source.temporary_folder, source.stored = folder, path
     return source

@@ -146,7 +146,7 @@ def in_order(operations: list[Operation], needs: Callable[[Operation], Iterable[
 
 
 def live_values(results: Iterable[Value], given: Iterable[Value]) -> dict[Value, None]:
-    """Finds the values that the results depend on. That leaves out a loop's states and a branch's outputs singly."""
+    """Finds the values that the results depend on. Each state of a loop and output of a branch counts on its own."""
     live, pending = dict.fromkeys(given), list(results)
     while pending:
         if (value := pending.pop()) in live:

@@ -11,7 +11,7 @@ from ...request.options import Options
 from ..recognition import reading
 from . import files, interface
 from .functions import Expansion, Library
-from .graphs import Building, reads_constant
+from .graphs import GraphBuilder, reads_constant
 from .program import Operation, live_values
 from .recognition import SAVED_MODELS, first_bytes, is_text
 from .variables import VARIABLES, constant_data, restore, written_variables
@@ -35,7 +35,7 @@ class TensorFlowSource(Source):
         super().__init__(file.parent.resolve() if self.is_saved_model else file, Files(), DEFAULT_OPSET)
         self.files.add(file)
         self.file, self.is_text = file, options.input_model_is_text or is_text(start)
-        self.keeps: object = None  # the temporary folder of a model that was in memory
+        self.temporary_folder: object = None  # of a model that was in memory
         self.meta: Any = None
         self.meta_index = 0
         self.restoring: list[Operation] = []
@@ -58,7 +58,7 @@ class TensorFlowSource(Source):
             raise Error("it has no outputs", hint="Name them with --output.")
         self.live = live_values(self.interface.outputs.values(), (x.value for x in self.interface.inputs.values()))
         self._give_data()
-        self._building: Building | None = None
+        self._builder: GraphBuilder | None = None
 
     def _named_outputs(self, options: Options) -> list[str]:
         """Finds the nodes of --output, so that the training nodes of a graph that is not pruned do not count."""
@@ -96,16 +96,16 @@ class TensorFlowSource(Source):
 
     def build_graph(self, workspace: Workspace) -> Graph:
         with reading(self.file):
-            building = Building(self.interface, self.expansion.region, self.live, workspace, self.path.stem)
-        self._building = self._building or building
-        return building.graph
+            builder = GraphBuilder(self.interface, self.expansion.region, self.live, workspace, self.path.stem)
+        self._builder = self._builder or builder
+        return builder.graph
 
     def tensor_paths(self, workspace: Workspace) -> dict[str, str]:
         """Returns TensorFlow's name for each tensor of the main graph, as it would be with all calls inlined."""
-        if self._building is None:
+        if self._builder is None:
             self.build_graph(workspace)
-        assert self._building is not None
-        values = {tensor.name: value for value, tensor in self._building.main.tensors.items()} | self.interface.outputs
+        assert self._builder is not None
+        values = {tensor.name: value for value, tensor in self._builder.main.tensors.items()} | self.interface.outputs
         return {name: f"{x.producer.scope}{x.producer.name}:{x.port}" for name, x in values.items()}
 
     def operators(self) -> Iterable[str]:
@@ -114,7 +114,7 @@ class TensorFlowSource(Source):
         return (operation.type for operation in made if not reads_constant(operation))
 
     def nodes(self) -> Iterable[SourceNode]:
-        return self._building.source_nodes(self.expansion.operations) if self._building else []
+        return self._builder.source_nodes(self.expansion.operations) if self._builder else []
 
     def input_sizes(self) -> dict[str, list[str]]:
         return {name: [] for name in self.interface.inputs}

@@ -11,7 +11,7 @@ from ...graph import ABSENT, Declared, Graph, Mark, Node, Quantization, Tensor, 
 from .model import Model, Operator, Subgraph
 from .scopes import Block, Handle, Value, assigned_in, handle_of, state_name
 
-# Not the writer's, which takes its own nodes for finished.
+# The writer has another prefix, which marks the nodes that are already lowered.
 DOMAIN = "tflite::"
 
 

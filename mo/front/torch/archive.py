@@ -47,7 +47,7 @@ def load_program(path: Path) -> Any:
 
 
 def _with_symbols_solved(program: Any) -> Any:
-    """The loader files sizes and bounds under a formula such as `2*s0`, on which the exporter then fails."""
+    """The loader keys sizes and bounds by formulas such as `2*s0`, where the exporter needs symbols."""
     import sympy
 
     from .guards import shape_environment

@@ -38,7 +38,7 @@ def shape_environment(program: Any) -> Any:
 
 
 def declared_limits(program: Any) -> dict[tuple[int, int], range]:
-    """Returns the bounds of a program's dimensions, by input and axis. PyTorch's own lower bound of 2 is none."""
+    """Returns the bounds of a program's dimensions, by input and axis. The default lower bound of 2 is dropped."""
     limits = {}
     for index, dimensions in enumerate(input_dimensions(program)):
         for axis, size in enumerate(dimensions):

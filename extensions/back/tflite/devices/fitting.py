@@ -104,7 +104,7 @@ def _is_open(x: Tensor) -> bool:
 
 
 def _label(node: Node) -> str:
-    """A node that a lowering has added to an unnamed one goes by the next name in the model."""
+    """Returns the name of the node, or of the first named node or output downstream."""
     while node.label == node.op and node.output.uses:
         node, port = next(iter(node.output.uses))
         if node is node.graph.sink:

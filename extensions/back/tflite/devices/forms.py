@@ -123,7 +123,7 @@ def pad_axis_by_axis(node: Node, new: Builder) -> Replacement:
 
 
 @substitute("RESHAPE")
-def reshape_at_once(node: Node, new: Builder) -> Replacement:
+def merge_reshapes(node: Node, new: Builder) -> Replacement:
     inner = node.input(0).made_by("tfl::RESHAPE")
     return new.Reshape(inner.input(0), _sizes(node, node.output)) if inner else None
 
@@ -160,7 +160,7 @@ def select_among_whole_tensors(node: Node, new: Builder) -> Replacement:
 
 
 @substitute("TRANSPOSE_CONV")
-def activate_apart(node: Node, new: Builder) -> Replacement:
+def unfuse_activation(node: Node, new: Builder) -> Replacement:
     if "activation" not in node.attrs or not dtypes.is_float(node.output.dtype):
         return None
     options = dict(node.attrs)

@@ -41,7 +41,7 @@ def _codes(new: Builder, real: Tensor, wanted: Quantization) -> Tensor:
 
 
 @substitute(ANY)
-def leave_the_integer_kernel(node: Node, new: Builder) -> Replacement:
+def dequantize_around(node: Node, new: Builder) -> Replacement:
     """Computes a quantised operator in floats, for which the other substitutes are written."""
     marked, name = QUANTIZED.of(node), name_of(node)
     if marked is None or any(x and x.block for x in marked.inputs):
@@ -139,7 +139,7 @@ def compute_in_floats(node: Node, new: Builder) -> Replacement:
 
 
 def _lacks_floats_too(node: Node) -> bool:
-    """Whether the fault is the operator or its form, which another substitute mends in the present type."""
+    """Whether floats would not help, since the device lacks the operator or its form, and not the type."""
     return name_of(node) in ("TILE", "CONCATENATION") and node.output.dtype == dtypes.INT32
 
 

@@ -10,17 +10,17 @@ from mo.rewrite.passes import RuleFunction
 from .operands import data_of
 
 ANY = ""
-# By operator. A substitute may build ONNX operators, and returns None where it is not the remedy.
+# By operator. A substitute may build ONNX operators, and returns None where it does not apply.
 SUBSTITUTES: dict[str, list[RuleFunction]] = {}
 
 
 def substitute(*names: str) -> Callable[[RuleFunction], RuleFunction]:
-    def filed(function: RuleFunction) -> RuleFunction:
+    def register(function: RuleFunction) -> RuleFunction:
         for name in (name for group in names for name in group.split() or [ANY]):
             SUBSTITUTES.setdefault(name, []).append(function)
         return function
 
-    return filed
+    return register
 
 
 def substituted(node: Node, new: Builder) -> Replacement:

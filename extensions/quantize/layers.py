@@ -138,9 +138,7 @@ def _is_bias(term: Tensor, product: Tensor) -> bool:
 
 def _is_plain_gemm(node: Node) -> bool:
     bias = node.input(2)
-    return (
-        not node["transA"] and node["alpha"] == 1 and (not bias or (node["beta"] == 1 and _is_bias(bias, node.output)))
-    )
+    return not node["transA"] and node["alpha"] == node["beta"] == 1 and (not bias or _is_bias(bias, node.output))
 
 
 @rule("Gemm", "Einsum", implied=EVERYTHING)

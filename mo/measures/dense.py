@@ -104,6 +104,9 @@ class Values(Measure):
     def figures(self) -> dict[str, float]:
         return {"error": self.spread.error, "worst_error": self.spread.worst_error, **self.strict}
 
+    def remark(self) -> str:
+        return "the source gives no finite value in these samples" if self.strict and not self.spread.count else ""
+
 
 class Parts(Values):
     """Judges each part of a concatenation by its own spread, or a detector's boxes would hide its scores."""

@@ -24,6 +24,10 @@ class Inputs:
         self.analyzed = analyzed
         self.tensors = {tensor.name: tensor for tensor in analyzed.graph.inputs}
         self.layouts = layouts_of(analyzed)
+        renames, aliases = analyzed.options.rename, analyzed.interface.aliases
+        self._written_names = {
+            name: renames.get(name) or renames.get(aliases.get(name, ""), name) for name in self.tensors
+        }
 
     def permutation(self, tensor: Tensor) -> list[int]:
         """Returns the source's axis for each axis of the written input."""
@@ -44,13 +48,13 @@ class Inputs:
             yield {name: next(column) for name, column in columns.items()}
 
     def _array(self, arrays: Mapping[str, Any], name: str, place: str) -> Array | StoredArray:
-        spellings = name, self.analyzed.interface.aliases.get(name), name.removesuffix(":0"), f"{name}:0"
-        keys = list(arrays)
-        key = next((key for key in spellings if key in keys and (key == name or key not in self.tensors)), None)
-        if key is None:
-            raise Error(
-                f"{place} has no array named '{name}'", hint=f"Its arrays: {', '.join(map(repr, keys)) or 'none'}."
-            )
+        """Finds an input's array by its written name, or else by a name in the source that no other input has now."""
+        written, keys = self._written_names[name], list(arrays)
+        in_source = name, self.analyzed.interface.aliases.get(name), name.removesuffix(":0"), f"{name}:0"
+        spellings = written, *(key for key in in_source if key and key not in self._written_names.values())
+        if (key := next((key for key in spellings if key in keys), None)) is None:
+            hint = f"Its arrays: {', '.join(map(repr, keys)) or 'none'}."
+            raise Error(f"{place} has no array named '{written}'", hint=hint)
         if isinstance(value := arrays[key], StoredArray):
             return value
         try:

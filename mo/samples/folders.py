@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -23,7 +24,7 @@ def listing(path: Path) -> Listing:
         if not path.is_dir():
             path.stat()
             return Listing([], [path], 0) if path.suffix.lower() in _PICTURES else Listing([path], [], 0)
-        files = sorted(Path(folder, name) for folder, _, names in os.walk(path, onerror=_raise) for name in names)
+        files = sorted(_files_in(path))
     except OSError as error:
         raise Error(f"cannot read {error.filename}: {error.strerror}") from None
     shown = [x for x in files if x.is_file() and not any(part.startswith(".") for part in x.relative_to(path).parts)]
@@ -39,6 +40,18 @@ def listing(path: Path) -> Listing:
         others = f", only {len(files)} other file(s)" if files else ""
         raise Error(f"the folder {path} has no .npz file and no picture{others}")
     return Listing(archives, pictures, len(files) - len(archives) - len(pictures))
+
+
+def _files_in(path: Path) -> Iterator[Path]:
+    """Follows links to folders, and visits each folder once."""
+    seen = set()
+    for folder, subfolders, names in os.walk(path, onerror=_raise, followlinks=True):
+        subfolders.sort()
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+        else:
+            seen.add(real)
+            yield from (Path(folder, name) for name in names)
 
 
 def _raise(error: OSError) -> NoReturn:

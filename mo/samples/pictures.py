@@ -129,12 +129,21 @@ def _read(path: Path) -> Any:
         with warnings.catch_warnings(action="ignore"), _opened(path) as stored:
             picture = ImageOps.exif_transpose(stored)
             if picture.mode.startswith(("I", "F")):  # Pillow's own conversion would clip these at 255
-                values = np.nan_to_num(np.asarray(picture, np.float64))
-                white = 65535 if picture.mode != "F" else 1 if values.max() <= 1 else 255
-                picture = Image.fromarray(np.clip(values * 255 / white, 0, 255).round().astype(np.uint8))
+                picture = _in_8_bits(picture)
             return picture.convert("RGBA")
     except Exception as error:  # the decoders' errors share no narrower class
         raise Error(f"cannot read the picture {path}: {error}") from None
+
+
+def _in_8_bits(picture: Any) -> Any:
+    values = np.asarray(picture, np.float64)
+    low, high = values.min(), values.max()
+    white = 65535 if picture.mode != "F" else 1 if high <= 1 else 255
+    if not 0 <= low <= high <= white:
+        raise ValueError(
+            f"its values run from {low:g} to {high:g}, which is no range of pixels. Give it as an .npz file"
+        )
+    return Image.fromarray((values * 255 / white).round().astype(np.uint8))
 
 
 def _fitted(picture: Any, width: int, height: int, channels: int) -> Array:

@@ -96,7 +96,8 @@ class _Search:
 
     def save_inputs(self, staging: Staging) -> None:
         if not self.wrong[0].number:
-            self.saved = save_feed(self.wrong[0].feed, self.check.path, staging)
+            feed = {self.check.ports.input(name).name: array for name, array in self.wrong[0].feed.items()}
+            self.saved = save_feed(feed, self.check.path, staging)
 
     def lines(self) -> Iterator[str]:
         worst, *others = dict.fromkeys(case.sizes for case in self.wrong)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,6 +42,7 @@ class Baseline:
         for case in self._made_up() if samples is None else self._given(samples):
             self.cases.append(case)
             self.sizes[case.sizes] = None
+        self._require_finite_results()
         self.meter = Meter(analyzed, output_kinds(analyzed, self.cases[0].expected))
 
     def case(self, feed: Feed, number: int = 0) -> Case:
@@ -75,6 +77,13 @@ class Baseline:
         if not self.cases:
             hint = "Give inputs on which it does with --verify_inputs FILE.npz."
             raise Error(f"cannot verify, since the source does not run: {failure}", hint=hint)
+
+    def _require_finite_results(self) -> None:
+        """NaN equals NaN in a comparison, so nearly any model would pass."""
+        arrays = (x for case in self.cases for x in case.expected if _has_floats(x))
+        if (first := next(arrays, None)) is not None and not any(np.isfinite(x).any() for x in chain([first], arrays)):
+            hint = "Give inputs on which it gives numbers with --verify_inputs FILE.npz."
+            raise Error("cannot verify, since the source gives only NaN or infinity on these inputs", hint=hint)
 
     @cached_property
     def by_default(self) -> Reference | None:
@@ -119,9 +128,12 @@ class Baseline:
 
 
 def _repeats(first: Any, second: Any) -> bool:
-    is_long = isinstance(first, np.ndarray) and first.dtype.kind == "f" and first.size >= _FEWEST_TO_REPEAT
-    return is_long and np.array_equal(first, second)
+    return _has_floats(first) and first.size >= _FEWEST_TO_REPEAT and np.array_equal(first, second)
 
 
 def _has_nan(value: Any) -> bool:
-    return isinstance(value, np.ndarray) and value.dtype.kind == "f" and bool(np.isnan(value).any())
+    return _has_floats(value) and bool(np.isnan(value).any())
+
+
+def _has_floats(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype.kind == "f" and value.size > 0

@@ -17,10 +17,13 @@ from ..constraints import USUAL_LENGTH, constrain, example_sizes, nearest_sizes,
 from ..errors import Error
 from ..graph import Array, Graph, Tensor, dtypes
 from ..host.runtimes import Feed
+from ..measures.tracing import MOVERS
 from ..symbolic import Dim, evaluate, symbols_of
 from .reference import Reference
 
-_MOVERS = ("Cast", "Concat", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze")
+# Indices pass through these unchanged if they are within their table: from the first operand, or from any.
+_FROM_FIRST = MOVERS | {"Abs", "Clip", "Expand", "Gather", "Mod", "Pad", "Split", "Tile"}
+_FROM_ANY = "Concat", "Max", "Min", "Where"
 _USE_REAL_ONES = "--verify_inputs FILE.npz gives real ones."
 
 
@@ -128,12 +131,18 @@ def _values(tensor: Tensor, sizes: Mapping[str, int], rng: np.random.Generator, 
 
 
 def _index_limits(start: Tensor) -> Iterator[Dim]:
-    """The length of each table that the tensor's values index."""
-    tensors = [start] if start.dtype.kind in "iu" else []
-    for tensor in tensors:
+    """Yields the length of each table that the tensor's values index, in bodies too."""
+    pending, seen = [start] if start.dtype.kind in "iu" else [], set()
+    while pending:
+        if (tensor := pending.pop()) in seen:
+            continue
+        seen.add(tensor)
         for node, port in tensor.uses:
-            if node.op in _MOVERS and (port == 0 or node.op == "Concat") and node.output not in tensors:
-                tensors.append(node.output)
+            if node.op in _FROM_ANY or (node.op in _FROM_FIRST and port == 0):
+                pending += (x for x in node.outputs if x.dtype != dtypes.BOOL)
+            elif node.bodies:
+                pairs = (pair for body in node.bodies.values() for pair in zip(body.captures, node.captured(body)))
+                pending += (inner for inner, outer in pairs if outer is tensor)
             elif node.op in ("Gather", "GatherElements", "ScatterElements") and port == 1 and node.input(0).known_shape:
                 yield node.input(0).shape[node["axis"]]
             elif node.op.endswith("EmbedLayerNormalization") and port < 2 and node.input(port + 2).known_shape:

@@ -14,7 +14,7 @@ def precision_of(source: Graph, written: Branch) -> Precision:
     rounded = written.notes.compressed.values()
     if "int4" in rounded:
         return "int4"
-    if "int8" in rounded or is_calibrated(written):
+    if "int8" in rounded:
         return "int8"
     is_lowered = written.graph.target is not None and not written.graph.target.keeps_operators
     has_same_kernels = (
@@ -26,10 +26,6 @@ def precision_of(source: Graph, written: Branch) -> Precision:
     types = {tensor.dtype for body in source.with_bodies() for node in body.nodes for tensor in node.outputs}
     is_narrow = any(dtypes.is_float(dtype) and dtype.itemsize < 4 for dtype in types)
     return "fp16" if is_narrow or "fp16" in written.notes.remarks else "exact"
-
-
-def is_calibrated(written: Branch) -> bool:
-    return "quantize" in written.options.given
 
 
 def rounds_data(source: Graph) -> bool:

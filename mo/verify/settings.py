@@ -21,7 +21,7 @@ from .baseline import Baseline
 from .comparison import Case, Comparison
 from .feeds import saturating_feed
 from .findings import FileFindings, Run
-from .precision import is_calibrated, precision_of, rounds_data
+from .precision import precision_of, rounds_data
 from .sessions import Session, file_session
 
 _AS_FAR = 3  # times the source's own disagreement, since two roundings of one result differ by more than each does
@@ -76,7 +76,7 @@ class FileCheck:
             setting = Setting(defaults.title, defaults.run, usual.cases, precision, excuse=defaults.excuse)
             yield setting
             usual = usual if defaults.excuse else setting
-        if not (target and target.int8_saturates and (is_quantized or is_calibrated(self.written))):
+        if not (target and target.int8_saturates and (is_quantized or self.written.options.quantize)):
             return
         if self.writer.without_vnni and platform.machine() in ("x86_64", "AMD64"):
             yield (usual := usual._replace(title="without VNNI", environment=self.writer.without_vnni))

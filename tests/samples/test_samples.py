@@ -153,3 +153,26 @@ def test_pictures_that_cannot_be_used_say_why(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(Error, match=r"cannot read the picture .*a\.png"):
         pictures(tmp_path, "1,3,4,4")
+
+
+def test_renamed_inputs_go_by_their_new_names():
+    text = "(float[1] a, float[1] b, float[1] c) => (float[] y) { y = Sum(a, b, c) }"
+    for name in "cd":
+        (feed,) = samples({"a": [1], "b": [2], name: [3]}, text, rename="a=b,b=a,c=d")
+        assert [feed[name][0] for name in "abc"] == [2, 1, 3]
+
+
+def test_linked_folders_are_read_once(tmp_path):
+    for name in "given", "elsewhere":
+        (tmp_path / name).mkdir()
+        np.savez(tmp_path / name / "a.npz", x=np.ones((1, 2)), k=len(name))
+    (tmp_path / "given/more").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "given/loop").symlink_to(tmp_path / "given")
+    assert [feed["k"] for feed in samples(tmp_path / "given")] == [5, 9]
+
+
+@pytest.mark.parametrize("value", [np.int32(-1000), np.int32(70000), np.float32(4095), np.float32("nan")])
+def test_a_picture_is_not_clipped_to_the_range_of_pixels(tmp_path, value):
+    Image.fromarray(np.full((3, 3), value)).save(tmp_path / "scan.tif")
+    with pytest.raises(Error, match="no range of pixels"):
+        pictures(tmp_path, "1,1,3,3")

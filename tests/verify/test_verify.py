@@ -103,3 +103,28 @@ def test_a_source_whose_nodes_need_their_rank_verifies():
     }"""
     proto = model(text, two=2, flat=[-1], one=[1], table=weight(1, 5))
     assert verify(proto, *BOTH).status == 0
+
+
+def test_a_source_that_gives_only_nan_verifies_nothing():
+    text = "(float[4] x) => (float[] y, {} z) {{ a = Sub(x, five) y = Sqrt(a) z = {} }}"
+    assert "gives only NaN or infinity" in verify(model(text.format("int64[]", "ArgMax(y)"), five=5.0)).err
+    run = verify(model(text.format("float[]", "Neg(x)"), five=5.0), "--output_format", "onnx")
+    assert (run.status, "the source gives no finite value" in run.out) == (0, True)
+
+
+def test_made_up_tokens_vary_behind_a_where():
+    text = """(int64[1,16] ids) => (float[] y) {
+        is_negative = Less(ids, zero) wrapped = Add(ids, rows) places = Where(is_negative, wrapped, ids)
+        y = Gather(table, places)
+    }"""
+    wrong = """
+        import mo
+
+        @mo.rule("Gather")
+        def read_row_one(node, new):
+            return new.constant(node.input(0).array()[1] + [[[0]] * 16], "float32")
+    """
+    proto = model(text, zero=0, rows=9, table=weight(9, 4))
+    run = verify(proto, "--output_format", "onnx", "--rename", "ids=tokens", "--extensions", folder(a=wrong))
+    assert "MISMATCH" in run.out
+    assert list(np.load(run.out.split("--verify_inputs ")[1].split()[0])) == ["tokens"]

@@ -260,3 +260,13 @@ def test_angles_stay_exact():
     )
     positions = [{"x": np.arange(count, dtype=np.float32)[:, None]} for count in (*range(100, 116), 1000)]
     assert error(saved(quantized(proto, positions[:-1]), "onnx"), proto, positions[-1:]) < 0.05
+
+
+def test_a_gemm_without_a_bias_does_not_scale_the_correction_by_its_beta():
+    proto = model("(float[4,32] x) => (float[] y) { y = Gemm<beta=100.0>(x, w) }", w=dense(32, 32))
+    samples = [{"x": each["x"] + 5} for each in drawn(16, 4, 32)]
+    assert error(saved(quantized(proto, samples), "onnx"), proto, samples) < 0.02
+
+
+def test_a_model_that_is_kept_in_floats_must_be_exact():
+    assert quantized(mlp(), ROWS, keep_precision="*").verify().files["onnx"].precision == "exact"

@@ -47,7 +47,7 @@ def port_scales() -> list[Pass]:
     """Returns the passes that choose the scales of inputs and outputs, which follow `quantize_layers`."""
     return [
         lazy_pass(__name__, "ports.dequantize_pixels").only_if(has_integer_ports),
-        lazy_pass(__name__, "ports.choose_port_scales").only_if(lambda options: options.io_type).required(),
+        lazy_pass(__name__, "io_scales.choose_port_scales").only_if(lambda options: options.io_type).required(),
     ]
 
 

@@ -14,10 +14,10 @@ from ..building.matching import VIEWS
 from ..ops.reduce import reduced_axes
 from ..ops.transpose import permutation
 from ..ops.windows import conv_windows, pool_windows, transposed_windows
-from .slopes import Step, unbroadcast
+from .slopes import Operand, unbroadcast
 
 
-def _product(s: Step, g: Array) -> Array:
+def _product(s: Operand, g: Array) -> Array:
     other = s.input(1 - s.port)
     if s.node.get(("transB", "transA")[s.port]):
         other = other.T
@@ -42,7 +42,7 @@ def _padded(shape: tuple[int, ...], windows: Sequence[Any], counts: Sequence[int
     return np.zeros((*shape[:2], *sizes), np.float32), (..., *inner)
 
 
-def _convolution(s: Step, g: Array) -> Array:
+def _convolution(s: Operand, g: Array) -> Array:
     filters, groups, shape = s.input(1), s.node["group"], s.x.shape
     windows = conv_windows(s.node, shape[2:], filters.shape[2:])
     result, inner = _padded(shape, windows, g.shape[2:])
@@ -57,7 +57,7 @@ def _convolution(s: Step, g: Array) -> Array:
     return np.ascontiguousarray(result[inner])
 
 
-def _transposed_convolution(s: Step, g: Array) -> Array:
+def _transposed_convolution(s: Operand, g: Array) -> Array:
     filters, groups, shape = s.input(1), s.node["group"], s.x.shape
     windows = transposed_windows(s.node, shape[2:], filters.shape[2:])
     padded, inner = _padded(g.shape, windows, shape[2:])
@@ -67,7 +67,7 @@ def _transposed_convolution(s: Step, g: Array) -> Array:
     return np.asarray(matrices @ columns.reshape(len(g), groups, matrices.shape[2], -1)).reshape(shape)
 
 
-def _pool(s: Step, g: Array) -> Array:
+def _pool(s: Operand, g: Array) -> Array:
     windows = pool_windows(s.node, s.x.shape[2:])
     result, inner = _padded(s.x.shape, windows, g.shape[2:])
     padded = result - np.inf
@@ -77,7 +77,7 @@ def _pool(s: Step, g: Array) -> Array:
     return np.ascontiguousarray(result[inner])
 
 
-def _reduction(s: Step, g: Array) -> Array:
+def _reduction(s: Operand, g: Array) -> Array:
     op, x = s.node.op, s.x
     axes = range(2, x.ndim) if op.startswith("Global") else reduced_axes(s.node)
     g, y = (each.reshape([1 if axis in axes else size for axis, size in enumerate(x.shape)]) for each in (g, s.y))
@@ -92,7 +92,7 @@ def _softmax(g: Array, y: Array, axis: int) -> Array:
     return np.asarray(y * (g - (g * y).sum(axis, keepdims=True)))
 
 
-def _normalization(s: Step, g: Array) -> Array:
+def _normalization(s: Operand, g: Array) -> Array:
     node, x, gain = s.node, s.x, s.input(1)
     if node.op.startswith(("Batch", "Instance", "Group")):
         g = g * gain.reshape(-1, *[1] * (x.ndim - 2))
@@ -108,7 +108,7 @@ def _normalization(s: Step, g: Array) -> Array:
     return np.asarray((g - rows * ((g * rows).mean(1, keepdims=True) / variance)) / np.sqrt(variance)).reshape(x.shape)
 
 
-def _attention(s: Step, g: Array) -> Array:
+def _attention(s: Operand, g: Array) -> Array:
     queries = s.input(0)
     keys, values = (np.repeat(x, queries.shape[1] // x.shape[1], axis=1) for x in (s.input(1), s.input(2)))
     scale = s.node.get("scale") or queries.shape[3] ** -0.5
@@ -124,7 +124,7 @@ def _attention(s: Step, g: Array) -> Array:
     return np.asarray((left @ right).reshape(*s.x.shape[:2], -1, *s.x.shape[2:]).sum(2))
 
 
-def _resize(s: Step, g: Array) -> Array:
+def _resize(s: Operand, g: Array) -> Array:
     for axis, (size, resized) in enumerate(zip(s.x.shape, g.shape)):
         starts = np.arange(size) * resized // size
         if resized != size:
@@ -132,7 +132,7 @@ def _resize(s: Step, g: Array) -> Array:
     return g
 
 
-def _selection(s: Step, g: Array) -> Array:
+def _selection(s: Operand, g: Array) -> Array:
     """Finds where each element of a Slice or a Gather comes from."""
     node, x = s.node, s.x
     places = np.arange(x.size).reshape(x.shape)
@@ -145,23 +145,23 @@ def _selection(s: Step, g: Array) -> Array:
     return np.bincount(places.ravel(), g.ravel(), x.size).astype(np.float32).reshape(x.shape)
 
 
-def _concatenation(s: Step, g: Array) -> Array:
+def _concatenation(s: Operand, g: Array) -> Array:
     axis = s.node["axis"]
     start = sum(s.input(port).shape[axis] for port in range(s.port))
     return g.take(range(start, start + s.x.shape[axis]), axis)
 
 
-def _padding(s: Step, g: Array) -> Array:
+def _padding(s: Operand, g: Array) -> Array:
     before = dict(zip(s.input(3) % g.ndim if s.node.input(3) else range(g.ndim), s.input(1)))
     return np.asarray(g[tuple(slice(at := before.get(axis, 0), at + size) for axis, size in enumerate(s.x.shape))])
 
 
-def _named(names: str, function: Callable[[Step, Array], Array], ports: int = 1) -> dict[str, Any]:
+def _named(names: str, function: Callable[[Operand, Array], Array], ports: int = 1) -> dict[str, Any]:
     return dict.fromkeys(names.split(), (function, ports))
 
 
 # Each operator's function, and the number of its first operands that it serves.
-ADJOINTS: dict[str, tuple[Callable[[Step, Array], Array], int]] = {
+ADJOINTS: dict[str, tuple[Callable[[Operand, Array], Array], int]] = {
     **_named(" ".join(VIEWS), lambda s, g: g.reshape(s.x.shape)),
     **_named("Transpose", lambda s, g: np.ascontiguousarray(g.transpose(np.argsort(permutation(s.node))))),
     **_named("MatMul Gemm", _product, 2),

@@ -17,7 +17,7 @@ from mo.graph import Array, Graph, Node, Tensor, Unknown, dtypes
 from ..building.matching import VIEWS
 from .derivatives import ADJOINTS
 from .layers import Layer
-from .slopes import SLOPES, Step, unbroadcast
+from .slopes import SLOPES, Operand, unbroadcast
 
 _SIZES = ("Shape", "Size", "IsNaN", "IsInf")
 _LARGEST_KEPT = 2**18  # bytes of a constant that stays in memory between samples
@@ -71,7 +71,7 @@ class Backward:
             yield from finished(arrived)
             for port, x in enumerate(node.inputs):
                 if arrived and x in self.affected and x in values:
-                    part = self._passed(Step(node, port, value), arrived)
+                    part = self._gradient_of(Operand(node, port, value), arrived)
                     gradients[x] = gradients[x] + part if x in gradients else part
                     if node in self.layers:
                         through_layers[x] = through_layers[x] + part if x in through_layers else part
@@ -87,31 +87,29 @@ class Backward:
         size = np.float32(np.sqrt(variance))
         return np.asarray(self.random.integers(0, 2, shape, np.int8) * (2 * size) - size, np.float32)
 
-    def _passed(self, step: Step, arrived: dict[Tensor, Array]) -> Array:
-        node, x = step.node, step.x
+    def _gradient_of(self, operand: Operand, arrived: dict[Tensor, Array]) -> Array:
+        x = operand.x
         with suppress(ValueError, IndexError, KeyError, ZeroDivisionError, Error, Unknown):  # a rare form of the node
-            result = self._exactly(step, arrived)
+            result = self._by_derivative(operand, arrived)
             if result is not None and result.shape == x.shape:
                 result = result.astype(np.float32, copy=False)
                 return result if np.isfinite(result.sum()) else np.nan_to_num(result, posinf=0, neginf=0)
         # Without a derivative, a relative error is taken to pass through the node unchanged.
-        cost = sum(
-            _energy(g) * _energy(step.value(y)) / max(g.size, 1) for y, g in arrived.items() if y in node.outputs
-        )
+        cost = sum(_energy(g) * _energy(operand.value(y)) / max(g.size, 1) for y, g in arrived.items())
         return self.noise(x.shape, cost / energy if (energy := _energy(x)) else 0)
 
-    def _exactly(self, step: Step, arrived: dict[Tensor, Array]) -> Array | None:
-        node = step.node
+    def _by_derivative(self, operand: Operand, arrived: dict[Tensor, Array]) -> Array | None:
+        node = operand.node
         if node.op == "Split":
             return np.concatenate(
-                [arrived[y] if y in arrived else 0 * step.value(y) for y in node.outputs], node["axis"]
+                [arrived[y] if y in arrived else 0 * operand.value(y) for y in node.outputs], node["axis"]
             )
         gradient = arrived[node.output]
-        if node.op in SLOPES or (node.op, step.port) == ("Gemm", 2):
-            slope = SLOPES.get(node.op, SLOPES["Add"])(step)
-            return unbroadcast(gradient if slope is None else gradient * slope, step.x.shape)
+        if node.op in SLOPES or (node.op, operand.port) == ("Gemm", 2):
+            slope = SLOPES.get(node.op, SLOPES["Add"])(operand)
+            return unbroadcast(gradient if slope is None else gradient * slope, operand.x.shape)
         function, ports = ADJOINTS[node.op]
-        return function(step, gradient) if step.port < ports else None
+        return function(operand, gradient) if operand.port < ports else None
 
     def guessed(self, x: Array) -> Array:
         """Returns a gradient for a tensor in a body, as if its relative error were that of the outputs."""
@@ -145,4 +143,5 @@ def _ends(graph: Graph, nodes: list[Node], approximate: set[Tensor]) -> dict[Ten
             pending += [(part, weight / len(parts)) for part in parts]
         else:
             ends[x] = ends.get(x, 0) + weight
-    return {x: weight / sum(ends.values()) for x, weight in ends.items()}
+    total = sum(ends.values())
+    return {x: weight / total for x, weight in ends.items()}

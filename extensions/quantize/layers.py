@@ -101,8 +101,7 @@ def _patches(
 
 def find_layers(graph: Graph) -> dict[Node, Layer]:
     """Returns the layers of the graph and its bodies, in their order."""
-    nodes = (node for body in graph.with_bodies() for node in body.ordered())
-    layers = list(filter(None, map(_layer_of, nodes)))
+    layers = list(filter(None, map(_layer_of, graph.ordered_with_bodies())))
     counts = Counter(id(layer.weights.data) for layer in layers)
     return {layer.node: replace(layer, is_shared=counts[id(layer.weights.data)] > 1) for layer in layers}
 

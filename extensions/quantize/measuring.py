@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,13 @@ from mo.calibrate import Calibration, evenly
 from mo.calibrate.keys import keys_of
 from mo.calibrate.moments import Moments
 from mo.calibrate.observing import Observer, observing
-from mo.calibrate.statistics import Extremes, Profile, Sensitivity, Spread, by_channel, channel_count
+from mo.calibrate.statistics import Energy, Extremes, Profile, Sensitivity, by_channel, channel_count
 from mo.graph import Array, Node, Tensor
 
 from .gradients import Backward
 from .layers import Layer
 from .placement import Placement, channel_axes
-from .ranges import telling_limits
+from .ranges import useful_limits
 
 _BACKWARD_SAMPLES = 16
 _FILTER_BLOCK, _DENSE_BLOCK = 288, 768  # features. A filter's correlate most among the taps of one channel.
@@ -83,7 +84,7 @@ class Measurements:
         backward = Backward(self.branch.graph, self.layers, [*tensors, *(x.result for x in self.layers.values())])
         extremes = self._missing((self._key(Extremes, x), x) for x in tensors)
         moments = self._missing((self._moments_key(x), x) for x in quantized if x.has_columns)
-        spreads = self._missing((self._key(Spread, x), x) for x in backward.ends)
+        energies = self._missing((self._key(Energy, x), x) for x in backward.ends)
         views = [(x, False) for x in tensors]
         views += [
             (x, True) for x in tensors if self._has_other_readers(x) and not self.layers.keys().isdisjoint(x.readers)
@@ -97,10 +98,10 @@ class Measurements:
                 for index in calibration.held_aside[len(calibration.expected) :]:
                     values = observe(calibration.samples[index], dict.fromkeys(outputs))
                     calibration.expected.append([values[x] for x in outputs])
-                self._forward(observe, extremes, moments, spreads)
+                self._forward(observe, extremes, moments, energies)
                 self._backward(lambda feed: observe(feed, dict.fromkeys(watched)), backward, profiles, results)
 
-    def _observing(self, tensors: list[Tensor]) -> Any:
+    def _observing(self, tensors: list[Tensor]) -> AbstractContextManager[Observer]:
         inner = {x: self.axes.get(x) for x in tensors if x not in self._outer}
         return observing(self.branch, [x for x in dict.fromkeys(tensors) if x in self._outer], inner)
 
@@ -112,16 +113,16 @@ class Measurements:
         observe: Observer,
         extremes: dict[Hashable, Tensor],
         moments: dict[Hashable, Layer],
-        spreads: dict[Hashable, Tensor],
+        energies: dict[Hashable, Tensor],
     ) -> None:
         found: dict[Hashable, Any] = {key: Extremes(self.channels(x)) for key, x in extremes.items()}
         found |= {key: _empty_moments(layer) for key, layer in moments.items()}
-        found |= {key: Spread() for key in spreads}
-        wanted = dict.fromkeys([*extremes.values(), *(layer.data for layer in moments.values()), *spreads.values()])
+        found |= {key: Energy() for key in energies}
+        wanted = dict.fromkeys([*extremes.values(), *(layer.data for layer in moments.values()), *energies.values()])
         indices = self.calibration.calibrating if found else []
         for number, feed in enumerate(self.calibration.feeds(self.branch, "calibrating", indices)):
             values = observe(feed, wanted)
-            for key, x in (*extremes.items(), *spreads.items()):
+            for key, x in (*extremes.items(), *energies.items()):
                 if x in values:
                     found[key].add(self._by_channel(x, values[x]))
             for key, layer in moments.items():
@@ -144,11 +145,11 @@ class Measurements:
             takers.setdefault(layer.result, []).append((found[key], layer.axis, False))
         for key, (x, for_layers) in profiles.items():
             if self.extremes(x).is_finite:
-                found[key] = Profile(np.clip(self.extremes(x).expected, *telling_limits(x)))
+                found[key] = Profile(np.clip(self.extremes(x).expected, *useful_limits(x)))
                 takers.setdefault(x, []).append((found[key], self.axes.get(x), for_layers))
             else:
                 found[key] = None
-        energies = {x: self._found[self._key(Spread, x)].energy for x in backward.ends}
+        energies = {x: self._found[self._key(Energy, x)].per_sample for x in backward.ends}
         indices = evenly(self.calibration.calibrating, _BACKWARD_SAMPLES) if takers else []
         for feed in self.calibration.feeds(self.branch, "rating the layers", indices):
             values = observe(feed)

@@ -74,7 +74,7 @@ class Placement:
         self, graph: Graph, layers: Mapping[Node, Layer], rules: IntegerKernels, in_floats: Collection[Node] = ()
     ) -> None:
         self.rules = rules
-        nodes = (node for body in graph.with_bodies() for node in body.ordered() if node not in in_floats)
+        nodes = (node for node in graph.ordered_with_bodies() if node not in in_floats)
         self.kernels: dict[Node, Kernel] = {}
         absorbed = {layer.result.producer for layer in layers.values()} - layers.keys()
         for node in nodes:
@@ -134,9 +134,8 @@ def _kernel_of(node: Node, layer: Layer | None, rules: IntegerKernels) -> Kernel
         tensors = [*(node.inputs[port] for port in ports), *results]
         if not results or any(x.dtype != dtypes.FLOAT32 or x.known_shape is None for x in tensors):
             return None
-        if any(x.data is not None for x in (results if rules.throughout else tensors)) or not _has_plain_form(
-            node, rules
-        ):
+        has_constant = any(x.data is not None for x in (results if rules.throughout else tensors))
+        if has_constant or not _has_plain_form(node, rules):
             return None
     else:
         return None
@@ -174,7 +173,7 @@ def _has_plain_form(node: Node, rules: IntegerKernels) -> bool:
 def channel_axes(graph: Graph, layers: Mapping[Node, Layer]) -> dict[Tensor, int]:
     """Returns the channel axis of the tensors that layers read, and of those that follow from layers' results."""
     axes = {layer.data: layer.axis for layer in reversed(list(layers.values()))}
-    for node in (node for body in graph.with_bodies() for node in body.ordered()):
+    for node in graph.ordered_with_bodies():
         if node in layers:
             axes.setdefault(node.output, layers[node].axis)
         elif node.op in _KEEPING_AXES or (node.op in graph.operators and is_elementwise(node)):

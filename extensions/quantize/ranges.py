@@ -11,7 +11,7 @@ from mo.graph import Array, DType, Node, Quantization, Tensor, dtypes
 
 from ..building.matching import scalar_in
 
-_STEPS = 255
+_INTERVALS = 255
 _BINS = 128
 _SHARES = np.geomspace(1, 1 / 16, 32)  # of the extreme, to try
 # The squared excess of each bin's middle over each of those limits.
@@ -28,7 +28,7 @@ class Range(NamedTuple):
     cost: float  # the squared relative error that it adds to the outputs
 
     def quantization(self, dtype: DType) -> Quantization:
-        scale = max((self.high - self.low) / _STEPS, _FINEST_SCALE)
+        scale = max((self.high - self.low) / _INTERVALS, _FINEST_SCALE)
         return Quantization.of(dtype, scale, dtypes.integer_range(dtype)[0] + round(-self.low / scale))
 
 
@@ -42,13 +42,13 @@ def best_range(profile: Profile, factors: Array | None = None) -> Range:
     sides = np.bincount(np.clip(places + _BINS, 0, 2 * _BINS - 1).astype(np.intp).ravel(), weights.ravel(), 2 * _BINS)
     below, above = _EXCESS @ sides[_BINS - 1 :: -1] * low**2, _EXCESS @ sides[_BINS:] * high**2
     spans = _SHARES * high - _SHARES[:, None] * low
-    costs = np.square(spans / _STEPS) / 12 * noise.sum() + _CLIPPING_WEIGHT * (below[:, None] + above)
+    costs = np.square(spans / _INTERVALS) / 12 * noise.sum() + _CLIPPING_WEIGHT * (below[:, None] + above)
     best = np.unravel_index(costs.argmin(), costs.shape)
     return Range(low * float(_SHARES[best[0]]), high * float(_SHARES[best[1]]), float(costs[best]))
 
 
-def telling_limits(x: Tensor) -> tuple[float, float]:
-    """Returns limits that the tensor never passes, or beyond which its readers give the same result."""
+def useful_limits(x: Tensor) -> tuple[float, float]:
+    """Returns limits that the tensor never exceeds, or beyond which its readers give the same result."""
     limits = [_flat_beyond(node, x) if not port or node.op == "Mul" else (-np.inf, np.inf) for node, port in x.uses]
     low, high = min((low for low, _ in limits), default=-np.inf), max((high for _, high in limits), default=np.inf)
     if maker := x.made_by("Clip"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from math import prod
 
@@ -25,24 +26,33 @@ def regions(
     """Yields each region that can be scaled, with the number of the factor for each channel of its tensors."""
     ends = np.cumsum([0, *map(measured.channels, sites)])
     places = {x: np.arange(start, end) for x, start, end in zip(sites, ends, ends[1:])}
-    groups, pairs = {x: [x] for x in sites}, [np.zeros((2, 0), np.intp)]
+    index = {x: number for number, x in enumerate(sites)}
+    tied_channels, tied_tensors = [np.zeros((2, 0), np.intp)], list[tuple[int, int]]()
     locked = {x for x in sites if x not in measured.axes}
     for kernel in kernels:
         ties = _ties(kernel, measured)
         touched = {x for x in (*kernel.operands, *kernel.integer_results) if x in sites}
         locked |= touched - {x for tie in ties for side in tie for x in side}
         for left, right in ties:
-            pairs.append(np.array([np.concatenate([places[x] for x in side]) for side in (left, right)]))
-            merged = list(dict.fromkeys(y for x in (*left, *right) for y in groups[x]))
-            groups |= dict.fromkeys(merged, merged)
-    labels, (first, second) = np.arange(ends[-1]), np.concatenate(pairs, axis=1)
-    while (labels[first] != labels[second]).any():
-        np.minimum.at(labels, first, labels[second])
-        np.minimum.at(labels, second, labels[first])
-    for members in {id(members): members for members in groups.values()}.values():
+            tied_channels.append(np.array([np.concatenate([places[x] for x in side]) for side in (left, right)]))
+            tied_tensors += [(index[left[0]], index[x]) for x in (*left, *right)]
+    labels, groups = _components(ends[-1], np.concatenate(tied_channels, axis=1)), defaultdict(list)
+    for x, group in zip(sites, _components(len(sites), np.array(tied_tensors, np.intp).reshape(-1, 2).T)):
+        groups[group].append(x)
+    for members in groups.values():
         if locked.isdisjoint(members):
             numbers = np.unique(np.concatenate([labels[places[x]] for x in members]))
             yield {x: np.searchsorted(numbers, labels[places[x]]) for x in members}
+
+
+def _components(count: int, edges: Array) -> Array:
+    """Labels each of `count` vertices with the least one that it is connected to. `edges` has a column per edge."""
+    labels = np.arange(count)
+    while ((ends := labels[edges])[0] != ends[1]).any():
+        np.minimum.at(labels, ends.max(0), ends.min(0))
+        while (labels != labels[labels]).any():
+            labels = labels[labels]
+    return labels
 
 
 def _ties(kernel: Kernel, measured: Measurements) -> list[tuple[list[Tensor], list[Tensor]]]:

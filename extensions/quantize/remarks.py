@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Mapping
 from math import sqrt
@@ -16,11 +17,18 @@ from ..compress.named import name_of_node
 from .floats import errors_of
 from .scaling import Scaling
 
+NO_KERNEL = "the runtime has no integer kernel for it"
+
 
 def note_layers(
-    branch: Branch, work: Mapping[Node, float], reasons: Mapping[Node, str], whole: Scaling, chosen: Scaling, steps: int
+    branch: Branch,
+    work: Mapping[Node, float],
+    reasons: Mapping[Node, str],
+    whole: Scaling,
+    chosen: Scaling,
+    groups: int,
 ) -> None:
-    """`whole` has every layer in integers that can be, and `chosen` those of the result."""
+    """`whole` has every layer in integers that can be, and `chosen` leaves so many `groups` of them in floats."""
     notes, calibration, total = branch.notes, chosen.measured.calibration, max(sum(work.values()), 1)
     before, after = _errors_by_layer(whole), _errors_by_layer(chosen)
     entries: list[dict[str, Any]] = [
@@ -41,15 +49,13 @@ def note_layers(
         "held_aside": len(calibration.held_aside),
         "integer_work": share,
         "predicted_error": _percent(sqrt(chosen.cost())),
-        "float_steps": steps,
+        "float_steps": groups,
         "rescaled_tensors": len(chosen.factors),
         "layers": entries,
     }
     for node, kernel in chosen.kernels.items():
-        notes.compressed[
-            next(iter(names_of(kernel.layer.weights)), "") or name_of_node(node) if kernel.layer else ""
-        ] = "int8"
-    notes.compressed.pop("", None)
+        if kernel.layer:
+            notes.compressed[next(iter(names_of(kernel.layer.weights)), "") or name_of_node(node)] = "int8"
     by_reason = defaultdict[str, list[str]](list)
     for entry in entries:
         by_reason[entry["reason"] or ""].append(entry["name"])
@@ -64,9 +70,10 @@ def _errors_by_layer(scaling: Scaling) -> dict[Node, float]:
     """Shares each squared error among the layers that cause it, or else gives it to the layer before."""
     order = {node: index for index, node in enumerate(scaling.kernels)}
     errors = {node: 0.0 for node, kernel in scaling.kernels.items() if kernel.layer}
+    layers = list(errors)
     for nodes, error in errors_of(scaling).items():
-        first = min(map(order.__getitem__, nodes))
-        owners = [node for node in nodes if node in errors] or [x for x in errors if order[x] < first][-1:]
+        earlier = bisect_left(layers, min(map(order.__getitem__, nodes)), key=order.__getitem__)
+        owners = [node for node in nodes if node in errors] or layers[max(earlier - 1, 0) : earlier]
         for node in owners:
             errors[node] += error / len(owners)
     return errors
@@ -77,7 +84,7 @@ def _why_no_layer(node: Node) -> str:
         return "it does not compute in float32"
     if "Attention" in node.op or all(x.data is None for x in node.inputs[:2]):
         return "it multiplies two activations"
-    return "the runtime has no integer kernel for it"
+    return NO_KERNEL
 
 
 def _percent(share: float) -> float:

@@ -21,7 +21,7 @@ from .ranges import Range, best_range
 from .regions import HOMOGENEOUS, regions
 from .weights import WeightCost
 
-# A channel's factor is its weights' peak to the second power, over its data's magnitude to the first.
+# The pairs (a, b) to try. A channel's factor is its weights' peak ** b, over its data's magnitude ** a.
 _POWERS = (0.35, 0), (0.65, 0), (1, 0), (0.5, 0.5), (0.8, 0.3)
 _LEAST_MAGNITUDE = 1 / 16  # of the largest channel's. A channel that is quiet in the samples may not stay so.
 _LEAST_GAIN = 0.9
@@ -88,13 +88,14 @@ class Scaling:
         gaining = [region for labels in candidates if (region := self._best_factors(labels))]
         best = self.cost() - sum(region.gain for region in gaining)
         for region in gaining:
-            if region.gain >= best * price_of_an_element * region.multiplied and not (
-                region.multiplied and self.rules.throughout
-            ):
+            is_possible = not (region.multiplied and self.rules.throughout)
+            if is_possible and region.gain >= best * price_of_an_element * region.multiplied:
                 self.factors |= region.factors
                 self.ranges |= {x: self._trial_ranges[x] for x in region.factors if x in self.ranges}
 
     def _best_factors(self, labels: dict[Tensor, Array]) -> Region | None:
+        if not all(self.leader(x) in labels for x in labels):
+            return None
         count = 1 + max(int(each.max()) for each in labels.values())
         magnitude, peak, ceiling = np.zeros(count), np.zeros(count), np.full(count, np.inf)
         readers = [(x, kernel.node) for x in labels for kernel, _ in self.sites[x].readers if kernel.layer]
@@ -104,8 +105,6 @@ class Scaling:
                 np.maximum.at(magnitude, numbers, own / max(own.max(), 1e-30))
             if writer and writer.activation and writer.activation.op == "Clip":  # its limit stays as it is
                 np.minimum.at(ceiling, numbers, (scalar_in(writer.activation.input(2)) or 0) / np.maximum(own, 1e-30))
-        if not all(self.leader(x) in labels for x in labels):
-            return None
         for x, node in readers:
             if (peaks := self.weights[node].column_peaks) is not None:
                 np.maximum.at(peak, labels[x], peaks)

@@ -10,8 +10,8 @@ import numpy as np
 from mo.graph import Array, Node, Tensor
 
 
-class Step(NamedTuple):
-    """From a node's result back to the operand at `port`, for one sample."""
+class Operand(NamedTuple):
+    """The operand at a node's `port`, with one sample's values: `x` is its own, and `y` the node's result."""
 
     node: Node
     port: int
@@ -43,7 +43,7 @@ def _negative_side(x: Array, slope: Any) -> Array:
 
 
 # The derivative of each element of the result by the operand's.
-SLOPES: dict[str, Callable[[Step], Any]] = {
+SLOPES: dict[str, Callable[[Operand], Any]] = {
     **dict.fromkeys(("Add", "Sum", "Identity", "Cast", "Expand", "Floor", "Ceil", "Round"), lambda s: None),
     **dict.fromkeys(("Max", "Min", "Clip", "Relu"), lambda s: s.x == s.y),
     "Sub": lambda s: np.float32(-1) if s.port else None,

@@ -15,19 +15,19 @@ from ..compress.exact import exact_constants
 from ..compress.integers import WeightEncoding, compress_tables
 from ..compress.named import NAMED, named_constants, named_nodes
 from ..middle.sharing import share_constants
-from .floats import Price, errors_of, float_steps, price_of_an_element, times_of
+from .floats import Group, Price, errors_of, float_groups, price_of_an_element, times_of
 from .layers import FILTERS, Layer, expose_layers, find_layers
 from .measuring import Measurements
 from .pixels import PIXELS, fold_means
 from .placement import Placement, has_kernel
-from .remarks import note_layers
+from .remarks import NO_KERNEL, note_layers
 from .scaling import Scaling
 from .sources import refuse_quantized
 from .weights import WeightCost, may_saturate
 from .work import work_of
 from .writing import Writing
 
-SENSITIVE = "it costs the most error for its work"
+_SENSITIVE = "it costs the most error for its work"
 
 
 def quantize(branch: Branch, encoding: type[WeightEncoding]) -> None:
@@ -38,16 +38,12 @@ def quantize(branch: Branch, encoding: type[WeightEncoding]) -> None:
     pixels = fold_means(branch)
     share_constants.run(branch)
     layers = find_layers(graph)
-    reasons = {
-        node: "the runtime has no integer kernel for it"
-        for node, x in layers.items()
-        if not has_kernel(x, target.integers)
-    }
+    reasons = {node: NO_KERNEL for node, layer in layers.items() if not has_kernel(layer, target.integers)}
     exact = exact_constants(graph)  # such as the frequencies that multiply positions, whose range no sample shows
     reasons |= {node: exact[layer.weights] for node, layer in layers.items() if layer.weights in exact}
     kept = named_constants(branch)
     named = named_nodes(branch) | {node for node, layer in layers.items() if layer.weights in kept}
-    reasons |= dict.fromkeys((node for node in _nodes(branch) if node in named), NAMED)
+    reasons |= dict.fromkeys((node for node in graph.ordered_with_bodies() if node in named), NAMED)
     if layers and named >= layers.keys():
         branch.notes.warn("--quantize int8 quantises nothing, since --keep_precision names every layer.")
         return
@@ -74,20 +70,16 @@ def quantize(branch: Branch, encoding: type[WeightEncoding]) -> None:
         return placement, scaling
 
     placement, scaling = first = planned()
-    steps = [] if target.integers.throughout else _float_steps(branch, scaling, work)
-    if steps:
-        reasons |= {node: SENSITIVE for nodes in steps for node in nodes}
+    groups = [] if target.integers.throughout else _groups_in_floats(branch, scaling, work)
+    if groups:
+        reasons |= {node: _SENSITIVE for nodes in groups for node in nodes}
         placement, scaling = planned()
-    note_layers(branch, work, reasons, first[1], scaling, len(steps))
-    has_halves = not (target.needs_fixed_sizes or branch.options.compress_to_fp16 is False)  # small devices lack them
-    writing = Writing(placement, scaling, halved=layers.keys() - named if has_halves else ())
+    note_layers(branch, work, reasons, first[1], scaling, len(groups))
+    has_fp16 = not (target.needs_fixed_sizes or branch.options.compress_to_fp16 is False)  # small devices lack it
+    writing = Writing(placement, scaling, in_fp16=layers.keys() - named if has_fp16 else ())
     compress_tables(branch, encoding)
     writing.write()
     rewrite(graph, [])
-
-
-def _nodes(branch: Branch) -> Iterator[Node]:
-    return (node for body in branch.graph.with_bodies() for node in body.ordered())
 
 
 def _require_layers(layers: dict[Node, Layer], reasons: dict[Node, str]) -> None:
@@ -96,7 +88,8 @@ def _require_layers(layers: dict[Node, Layer], reasons: dict[Node, str]) -> None
         raise Error("--quantize int8 finds no layer to quantise", hint=hint)
     if all(node in reasons for node in layers):
         first = next(iter(layers))
-        raise Error(f"--quantize int8 can quantise no layer. The first, '{first.label}', stays since {reasons[first]}.")
+        why = f"The first, '{first.label}', stays in floats since {reasons[first]}."
+        raise Error(f"--quantize int8 can quantise no layer. {why}")
 
 
 def _unfit(placement: Placement, measured: Measurements, target: Target) -> Iterator[tuple[Node, str]]:
@@ -125,7 +118,7 @@ def _unfit(placement: Placement, measured: Measurements, target: Target) -> Iter
                 yield node, "without VNNI its kernel halves the weights for data with negative values"
 
 
-def _float_steps(branch: Branch, scaling: Scaling, work: dict[Node, float]) -> list[frozenset[Node]]:
+def _groups_in_floats(branch: Branch, scaling: Scaling, work: dict[Node, float]) -> list[Group]:
     times, layers = times_of(scaling, work), scaling.measured.layers
     totals = [
         max(total, 1) for total in (sum(work.values()), sum(times.values()), sum(x.size for x in layers.values()))
@@ -139,4 +132,4 @@ def _float_steps(branch: Branch, scaling: Scaling, work: dict[Node, float]) -> l
     in_floats = [Price(0, 0, 0), *(price for node, price in prices.items() if node not in scaling.kernels)]
     count = branch.options.float_steps
     spent = Price(*map(sum, zip(*in_floats))) if count is None else None
-    return [step.nodes for step in islice(float_steps(errors_of(scaling), prices, spent), count)]
+    return list(islice(float_groups(errors_of(scaling), prices, spent), count))

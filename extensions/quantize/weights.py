@@ -91,8 +91,8 @@ class WeightCost:
             typical = np.abs(measured.extremes(layer.data).expected).max(0) / 6
             variance = taps * np.resize(np.square(typical, dtype=np.float64), (groups, inputs))
         top = peaks.max(2).astype(np.float64)
-        steps = top / (SAFE_PAIR * 0.55 if may_saturate(layer) else 127)
-        costs = measured.sensitivity(layer).to_weight_noise.reshape(groups, outputs) * np.square(steps) / 12
+        scales = top / (SAFE_PAIR * 0.55 if may_saturate(layer) else 127)
+        costs = measured.sensitivity(layer).to_weight_noise.reshape(groups, outputs) * np.square(scales) / 12
         costs *= variance.sum(1, keepdims=True) * (_COMPENSATED if moments and groups == 1 else 1)
         self.cost = float(costs.sum()) if np.isfinite(costs.sum()) else 0.0
         self.column_peaks: Array | None = None

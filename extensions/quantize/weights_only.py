@@ -1,4 +1,4 @@
-"""--weight_format and --quantize dynamic, which round weights alone. With samples, they do so with the data in view."""
+"""--weight_format and --quantize dynamic, which round weights alone. With samples, they use GPTQ."""
 
 from mo.branch import Branch
 

@@ -21,7 +21,7 @@ def work_of(measured: Measurements) -> dict[Node, float]:
         dims = ((dim, size) for x in graph.inputs for dim, size in zip(x.known_shape or (), feed[x.name].shape))
         sizes.append({symbol: size for dim, size in dims for symbol in symbols_of(dim) if symbol.expr is dim})
     work = {}
-    for node in (node for body in graph.with_bodies() for node in body.ordered()):
+    for node in graph.ordered_with_bodies():
         if layer := measured.layers.get(node):
             strides = prod(node.get("strides", ())) if node.op == "ConvTranspose" else 1
             work[node] = measured.sensitivity(layer).elements / layer.outputs * layer.size / strides

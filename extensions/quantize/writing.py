@@ -20,15 +20,15 @@ from .ranges import Range
 from .scaling import Scaling
 from .weights import LARGEST_BIAS, RoundedLayer, rescaled, rounded_layer
 
-_FEWEST_HALVED = 4096  # weights of a float layer
+_FEWEST_FOR_FP16 = 4096  # weights of a float layer
 _FP16_ERROR = 1e-3  # of a channel's largest weight
 
 
 class Writing:
-    """`halved` are the float layers whose weights may be stored in 16 bits."""
+    """`in_fp16` are the float layers whose weights may be stored as FP16."""
 
-    def __init__(self, placement: Placement, scaling: Scaling, halved: Collection[Node]) -> None:
-        self.placement, self.scaling, self.halved = placement, scaling, halved
+    def __init__(self, placement: Placement, scaling: Scaling, in_fp16: Collection[Node]) -> None:
+        self.placement, self.scaling, self.in_fp16 = placement, scaling, in_fp16
         self.rules, self.measured = placement.rules, scaling.measured
         self.numbers = count()
         self.inputs: dict[Node, Array] = {}  # the factors that each layer's weights absorb
@@ -40,9 +40,8 @@ class Writing:
     def _parameters(self, site: Site) -> Quantization:
         if site.tensor.data is not None:
             values = site.tensor.array()
-            return Range(float(values.min(initial=0)), float(values.max(initial=0)), 0).quantization(
-                self.rules.data_type
-            )
+            whole = Range(float(values.min(initial=0)), float(values.max(initial=0)), 0)
+            return whole.quantization(self.rules.data_type)
         leader = self.scaling.leader(site.tensor)
         writer = self.placement.sites[leader].writer
         if writer and writer.node.op in self.rules.fixed_results:
@@ -61,7 +60,7 @@ class Writing:
             self.measured.branch.on_progress("rounding weights", done, len(moments))
             if node in self.placement.kernels:
                 self._quantize_layer(layer, moments[node])
-            elif node in self.inputs or node in self.outputs or self._is_halved(layer):
+            elif node in self.inputs or node in self.outputs or self._gets_fp16(layer):
                 self._store_floats(layer)
 
     def _round(self, site: Site, float_uses: list[tuple[Node, int]], absorber: Node | None) -> None:
@@ -122,30 +121,27 @@ class Writing:
         codes, scale = _like(layer.weights, found.codes), self._constant(found.scale, "s")
         node.graph.set_input(node, 1, self._named(new.DequantizeLinear(codes, scale, axis=layer.output_axis), "w"))
         if has_bias:
-            bias, steps = bias + found.shift, data_scale * found.scale
-            stored = _like(
-                layer.bias,
-                np.rint(bias / steps.astype(np.float64)).astype(np.int32) if self.rules.integer_bias else bias,
-            )
-            if self.rules.integer_bias:
-                stored = self._named(new.DequantizeLinear(stored, self._constant(steps, "s"), axis=0), "b")
-            _set_bias(layer, stored)
+            _set_bias(layer, self._bias(new, layer, bias + found.shift, data_scale * found.scale))
 
-    def _is_halved(self, layer: Layer) -> bool:
-        return layer.node in self.halved and layer.size >= _FEWEST_HALVED and not layer.is_shared
+    def _bias(self, new: Builder, layer: Layer, values: Array, scale: Array) -> Tensor:
+        if not self.rules.integer_bias:
+            return _like(layer.bias, values)
+        codes = _like(layer.bias, np.rint(values / scale.astype(np.float64)).astype(np.int32))
+        return self._named(new.DequantizeLinear(codes, self._constant(scale, "s"), axis=0), "b")
+
+    def _gets_fp16(self, layer: Layer) -> bool:
+        return layer.node in self.in_fp16 and layer.size >= _FEWEST_FOR_FP16 and not layer.is_shared
 
     def _store_floats(self, layer: Layer) -> None:
         node = layer.node
         matrix, bias = rescaled(layer, self.inputs.get(node), self.outputs.get(node))
         with np.errstate(over="ignore"):
-            halves = matrix.astype(np.float16)
-        fits = (
-            np.abs(halves - matrix).max((2, 3))
-            <= _FP16_ERROR * np.abs(matrix).max((2, 3)) + 1e-7 * np.abs(matrix).max()
-        ).all()
-        if self._is_halved(layer) and fits:
+            narrow = matrix.astype(np.float16)
+        peaks = np.abs(matrix).max((2, 3))
+        fits = (np.abs(narrow - matrix).max((2, 3)) <= _FP16_ERROR * peaks + 1e-7 * peaks.max()).all()
+        if self._gets_fp16(layer) and fits:
             weights = Builder(node.graph).Cast(
-                _like(layer.weights, layer.stored(halves)), to=dtypes.to_onnx(dtypes.FLOAT32)
+                _like(layer.weights, layer.stored(narrow)), to=dtypes.to_onnx(dtypes.FLOAT32)
             )
             weights.must_stay = True
         else:

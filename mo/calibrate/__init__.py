@@ -7,6 +7,7 @@ format's graph, so a later format runs the samples again only for a tensor that 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
+from math import ceil
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -18,7 +19,7 @@ from ..host.runtimes import Feed, import_onnxruntime
 from ..samples import Samples, Spool
 from .checks import FLAG, checked_samples
 
-_HELD_ASIDE, _HELD_ASIDE_FOR_A_LIMIT = 8, 4  # every so-manyth sample
+_HELD_ASIDE, _HELD_ASIDE_FOR_A_LIMIT = 8, 4  # one sample in so many, without and with --max_error
 _MOST_HELD_ASIDE = 64
 _BY_SOURCE: WeakKeyDictionary[Source, Calibration] = WeakKeyDictionary()  # a source belongs to one job
 
@@ -32,9 +33,8 @@ class Calibration:
         self.files = given.files
         self.samples, self.warnings = checked_samples(given, holds_some_aside=bool(branch.options.quantize))
         count = len(self.samples)
-        step = _HELD_ASIDE_FOR_A_LIMIT if branch.options.max_error else _HELD_ASIDE
-        self.held_aside = evenly(range(count), min(-(-count // step), _MOST_HELD_ASIDE))
-        self.held_aside = self.held_aside if branch.options.quantize else []
+        wanted = ceil(count / (_HELD_ASIDE_FOR_A_LIMIT if branch.options.max_error else _HELD_ASIDE))
+        self.held_aside = evenly(range(count), min(wanted, _MOST_HELD_ASIDE)) if branch.options.quantize else []
         self.calibrating = sorted(set(range(count)) - set(self.held_aside))
         self.statistics: dict[Hashable, Any] = {}
         self.expected: Spool[list[Any]] = Spool()  # the float model's outputs for the samples held aside

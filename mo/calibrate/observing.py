@@ -24,7 +24,7 @@ from .taps import tap
 # The values of some tensors for one sample. Those in bodies come as matrices, with a column per channel.
 Observer: TypeAlias = Callable[[Feed, Collection[Tensor]], dict[Tensor, Array]]
 
-_DRAWING = "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"
+_RANDOM = "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial"
 _OPSET = 21  # ONNX Runtime lacks some kernels at later ones
 
 
@@ -83,8 +83,8 @@ def _observable(
     for tensor, name in names.items():
         graph.add_output(found[tensor], name)
     graph.remove_dead(graph.nodes)
-    for seed, node in enumerate(node for body in graph.with_bodies() for node in body.ordered()):
-        if node.op in _DRAWING:  # so that the same samples give the same statistics
+    for seed, node in enumerate(graph.ordered_with_bodies()):
+        if node.op in _RANDOM:  # so that the same samples give the same statistics
             node.attrs = {"seed": float(seed)} | node.attrs
     return replace(branch, graph=graph, options=Options(), format="onnx", notes=notes), names
 

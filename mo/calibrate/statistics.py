@@ -14,7 +14,7 @@ from ..graph import Array, Tensor
 from ..symbolic import default_of
 
 BINS = 32  # of a channel's histogram, from minus to plus its magnitude
-_TRIAL_STEPS = 64  # over a channel's magnitude, in the trial rounding
+_TRIAL_LEVELS = 64  # over a channel's magnitude, in the trial rounding
 _EVEN_SHARE = 0.1  # of the mean sensitivity, which counts for every element, since a gradient holds only nearby
 _COHERENT_SHARE = 0.1
 _MARGIN = 1.5  # times the difference between the extremes of two halves of the samples
@@ -55,8 +55,8 @@ class Extremes:
         return np.asarray((np.maximum(even, odd) + _MARGIN * np.abs(even - odd)) * np.array([[-1], [1]], np.float32))
 
 
-class Spread:
-    """The summed squared distance of the elements from their mean, per sample. Masked entries do not count."""
+class Energy:
+    """The summed squared distance of the elements from their mean. Masked entries do not count."""
 
     def __init__(self) -> None:
         self._sums = np.zeros(3)
@@ -68,7 +68,7 @@ class Spread:
         self.samples += 1
 
     @property
-    def energy(self) -> float:
+    def per_sample(self) -> float:
         count, total, squares = self._sums
         return float(max(squares - total**2 / count, squares * 1e-6) / self.samples) if count else 0.0
 
@@ -117,7 +117,7 @@ class Profile:
         squares = np.square(gradient)
         total = squares.sum((0, 2))
         # Flat areas of a picture round alike, and their errors add up. A trial shows by how much.
-        errors = shares * np.float32(_TRIAL_STEPS + self._samples * 0.618)
+        errors = shares * np.float32(_TRIAL_LEVELS + self._samples * 0.618)
         errors -= np.rint(errors)
         by_trial = 12 * np.square(np.einsum("icj,icj->c", errors, gradient))
         self._sums += total, np.einsum("icj,icj->c", squares, x != 0), by_trial

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mo.extensions.quantize.gradients import Backward
-from mo.extensions.quantize.slopes import Step
+from mo.extensions.quantize.slopes import Operand
 from support import inferred, model, onnxruntime, weight
 
 CONSTANTS = {
@@ -33,8 +33,10 @@ def test_a_derivative(text):
     graph, run, x = inferred(proto), onnxruntime(proto), weight(2, 4, 6, 6)
     (node,), (y,) = graph.nodes, run({"x": x})
     values, direction = {graph.inputs[0]: x, node.output: y}, weight(*y.shape, seed=1)
-    step = Step(node, node.inputs.index(graph.inputs[0]), lambda each: values[each] if each in values else each.array())
-    gradient = Backward(graph, {}, graph.inputs)._exactly(step, {node.output: direction})
+    operand = Operand(
+        node, node.inputs.index(graph.inputs[0]), lambda each: values[each] if each in values else each.array()
+    )
+    gradient = Backward(graph, {}, graph.inputs)._by_derivative(operand, {node.output: direction})
     changes = [weight(*x.shape, seed=seed) * 3e-4 for seed in range(10, 16)]
     measured = [((run({"x": x + each})[0] - run({"x": x - each})[0]) * direction).sum() / 2 for each in changes]
     predicted = [(gradient * each).sum() for each in changes]

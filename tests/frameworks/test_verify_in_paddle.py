@@ -3,10 +3,11 @@
 import re
 
 import pytest
-from paddle_models import copy_of, new_folder, programs
+from paddle_models import Pir, copy_of, new_folder, programs
 
 from mo.extensions.front.paddle import driver  # noqa: F401 (importing it fills the tables)
 from mo.extensions.front.paddle.table import LEGACY, PIR
+from mo.schemas.paddle import message_class
 from support import folder, mo
 
 FORMS = pytest.mark.parametrize("is_legacy", [False, True])
@@ -59,3 +60,21 @@ def test_a_wrong_translation_of_an_extension_is_named():
     found = findings(verify(programs()["edge_softmax-3.3.1-0"], "--extensions", folder(rules=text)))
     assert found["Node"] == "the error arises at log node 'log.0'."
     assert found["Cure"] == "--skip root"
+
+
+@pytest.mark.parametrize("is_legacy", [False, True])
+def test_a_program_that_saves_a_file_is_not_run(is_legacy):
+    mark = new_folder() / "saved"
+    if is_legacy:
+        (path,) = copy_of("edge_softmax", is_legacy).glob("*.pdmodel")
+        program = message_class("Program").FromString(path.read_bytes())
+        operations = program.blocks[0].operations
+        save = operations.add(type="save", inputs=[{"name": "X", "variables": operations[0].outputs[0].variables}])
+        save.attributes.add(name="file_path", kind=2, string=str(mark))
+        path.write_bytes(program.SerializeToString())
+    else:
+        net = Pir()
+        net.op("save", x := net.input("x", 2, 3), outputs=0, file_path=str(mark))
+        path = net.save(net.op("tanh", x))
+    assert "would run the operator save" in verify(path).err
+    assert not mark.exists()

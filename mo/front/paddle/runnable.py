@@ -1,12 +1,21 @@
 """Prepares a program's file for Paddle's inference engine, whole or up to one operation."""
 
 import json
-from typing import NamedTuple
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
 from ...errors import Error
 from ...schemas.paddle import message_class
 from .pir import is_persistable
 from .program import Operation
+
+# Paddle runs every operator of a program, also one that no output needs. These reach beyond their tensors.
+_EFFECTS = re.compile(
+    r"(save|load|pull|push|distributed|listen|heter|fl_listen|checkpoint|c_gen|c_comm|comm_init|gen_\w+_id)(_\w*)?"
+    r"|(p_|partial_)?(send|recv)(_v2|_array|_and_recv|_save|_barrier)?|\w*(_file|_reader|_engine|barrier)"
+    r"|py_func\w*|pylayer\w*|run_program\w*|prefetch|read"
+)
 
 
 class End(NamedTuple):
@@ -17,7 +26,11 @@ class End(NamedTuple):
 
 
 def runnable_pir(content: bytes, end: End | None) -> bytes:
-    document = json.loads(content)
+    def checked(entry: dict[str, Any]) -> dict[str, Any]:
+        _refuse_effects([str(entry.get("#", "")).rpartition(".")[2]])
+        return entry
+
+    document = json.loads(content, object_hook=checked)
     (block,) = document["program"]["regions"][0]["blocks"]
     # The engine loads a record only for a parameter.
     for place, entry in enumerate(block["ops"]):
@@ -43,9 +56,10 @@ def runnable_pir(content: bytes, end: End | None) -> bytes:
 
 
 def runnable_legacy(content: bytes, end: End | None) -> bytes:
+    program = message_class("Program").FromString(content)  # it keeps the fields that it does not know
+    _refuse_effects(str(operation.type) for block in program.blocks for operation in block.operations)
     if end is None:
         return content
-    program = message_class("Program").FromString(content)  # it keeps the fields that it does not know
     operations = program.blocks[0].operations
     pattern = next(operation for operation in operations if operation.type == "fetch").SerializeToString()
     del operations[_count(end) :]
@@ -58,6 +72,11 @@ def runnable_legacy(content: bytes, end: End | None) -> bytes:
         fetch.inputs[0].variables[:] = [end.operation.results[port].name]
         next(attribute for attribute in fetch.attributes if attribute.name == "col").int = col
     return bytes(program.SerializeToString())
+
+
+def _refuse_effects(operators: Iterable[str]) -> None:
+    if name := next(filter(_EFFECTS.fullmatch, operators), None):
+        raise Error(f"cannot verify, since Paddle would run the operator {name}, which may touch files or run code")
 
 
 def _count(end: End) -> int:

@@ -38,9 +38,10 @@ def run_source(branch: Branch, inputs: list[Tensor], outputs: list[str], optimiz
     end = None if set(outputs) <= set(whole.output_names) else _end(source, whole, outputs)
     names = whole.output_names if end is None else outputs
     runnable, name = (runnable_legacy, "model.pdmodel") if source.program.is_legacy else (runnable_pir, "model.json")
+    content = runnable(source.path.read_bytes(), end)
     with TemporaryDirectory(prefix="mo-") as folder, run_failures():
         program = Path(folder, name)
-        program.write_bytes(runnable(source.path.read_bytes(), end))
+        program.write_bytes(content)
         config = inference.Config()
         config.set_prog_file(str(program))
         if weights := find_weights(source.path):

@@ -76,6 +76,8 @@ def _graph(tf: Any, source: TensorFlowSource) -> Any:
     else:
         proto.ParseFromString(source.file.read_bytes())
     graph = proto.meta_graphs[source.meta_index].graph_def if source.is_saved_model else proto
+    for function in graph.library.function:  # TensorFlow might swap in a function that `_refuse_effects` has not seen
+        function.attr.pop("api_implements", None)
     for node in graph.node:
         node.device = ""
         node.attr.pop("_output_shapes", None)  # they would rule out the sizes that the user gives

@@ -107,6 +107,19 @@ def test_a_plain_model_waits_for_no_rare_operator():
     assert [op for rule in rare_rules() for op in rule.ops if not is_rare(op)] == []
 
 
+def test_the_command_loads_the_rest_of_onnx_only_on_demand():
+    source = save(model("(float[N] x) => (float[] y) { y = Relu(x) }"))
+    script = """
+import sys, mo.cli
+assert mo.cli.main(sys.argv[1:]) == 0
+assert "onnx.helper" in sys.modules and "onnx.compose" not in sys.modules
+import onnx.parser
+assert onnx.load(sys.argv[1]).graph.node[0].op_type == "Relu"
+assert not hasattr(onnx, "absent") and all(hasattr(onnx, name) for name in onnx.__all__)
+"""
+    subprocess.run([sys.executable, "-c", script, source, "-o", source.parent / "out"], check=True)
+
+
 def test_each_operator_is_found_when_it_is_the_first_that_is_asked_for():
     everything = Extensions.load().operators
     assert {"Relu", "Loop", "mo::BatchedScan", "com.microsoft::Gelu", "ai.onnx.ml::Scaler"} <= set(everything)

@@ -21,7 +21,7 @@ _ON_INTEGERS = ("QLinearConv", "QLinearMatMul", "ConvInteger", "MatMulInteger")
 
 
 def is_rare(op: str) -> bool:
-    return "::" in op or op in _ON_INTEGERS or find_schema(op) is None
+    return not op.startswith("mo::") and ("::" in op or op in _ON_INTEGERS or find_schema(op) is None)
 
 
 def rare_rules() -> list[Rule]:

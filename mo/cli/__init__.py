@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ..errors import Error
 from ..host.collector import collector_for_a_command, reuse_freed_memory
+from ..host.deferring import defer_onnx
 from ..host.terminal import complain
 from ..request.grammar import WrongCall
 from ..request.reading import make_options
@@ -26,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
                 raise Error("no model is given", hint="Name one, as in mo net.onnx, or see mo --help.")
             # numpy would start a thread per core, which takes longer than the few products that we compute.
             os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+            defer_onnx()
             # Imported only now, so that --help and a wrong call do not wait for numpy and onnx.
             from .command import run
 

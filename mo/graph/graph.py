@@ -253,8 +253,8 @@ class Graph:
     ) -> Node:
         node = Node(self, op, {} if attrs is None else attrs, name)
         self.nodes[node] = None
-        self.set_inputs(node, inputs)
-        node.outputs = list(outputs)
+        node.inputs, node.outputs = list(inputs), list(outputs)
+        self._link(node)
         for tensor in outputs:
             tensor.producer = node
         return node
@@ -301,6 +301,9 @@ class Graph:
         for port, tensor in enumerate(previous):
             if tensor is not ABSENT:
                 del tensor.uses[node, port]
+        self._link(node)
+
+    def _link(self, node: Node) -> None:
         for port, tensor in enumerate(node.inputs):
             if tensor is not ABSENT:
                 tensor.uses[node, port] = None

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_MANY_OBJECTS = 50_000
+_MANY_OBJECTS = 20_000  # fewer than the imports of any conversion make
 _LARGE_BLOCK = 2**22
 
 

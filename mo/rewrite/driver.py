@@ -57,6 +57,7 @@ class _Rewriter:
         self.graph = graph
         self.rules = rules
         self.infers = infers
+        self.new = Builder(graph, infers=infers)
         self.rules_by_op: dict[str, list[Rule]] = {}
         self.pending: dict[Node, None] = {}  # a stack without duplicates
         self.fired: deque[str] = deque(maxlen=6)
@@ -86,14 +87,13 @@ class _Rewriter:
             self.graph.remove(node)
             self._release(inputs)
             return True
-        if node.op not in self.rules_by_op:
-            self.rules_by_op[node.op] = [rule for rule in self.rules if node.op in rule.ops or not rule.ops]
-        rules = self.rules_by_op[node.op]
-        if not rules:
-            return False
-        new = Builder(self.graph, node.name, self.infers)
+        rules = self.rules_by_op.get(node.op)
+        if rules is None:
+            rules = self.rules_by_op[node.op] = [rule for rule in self.rules if node.op in rule.ops or not rule.ops]
+        new, asked = self.new, self.graph.asked
+        new.name = node.name
         for rule in rules:
-            self.graph.asked.clear()
+            asked.clear()
             try:
                 replacement = rule.function(node, new)
             except Unknown:
@@ -107,6 +107,7 @@ class _Rewriter:
                     why = oversight(node, new.nodes, pairs, rule.implied)
                 if why is None:
                     self._apply(rule, node, new, pairs)
+                    new.nodes = []
                     return True
                 DECLINED.put(node, why)
             while new.nodes:
@@ -141,7 +142,7 @@ class _Rewriter:
             self._release(released)
         else:  # dead nodes stay, since a report describes them too
             self.graph.remove(node)
-        self._queue(reversed(new.nodes))
+        self.pending.update(dict.fromkeys(reversed(new.nodes)))
         self.pending.setdefault(node)  # if the rule replaced only its readers, another rule may yet apply
 
     def _release(self, tensors: list[Tensor]) -> None:
@@ -149,21 +150,19 @@ class _Rewriter:
         producers = [tensor.producer for tensor in tensors if tensor.producer is not None]
         for tensor in (*tensors, *self.graph.remove_dead(producers)):
             if len(tensor.uses) == 1:
-                self._queue(tensor.readers)
+                self._queue_readers([tensor])
             if tensor.producer is not None:
                 self.pending.setdefault(tensor.producer)
 
     def _queue_readers(self, tensors: Iterable[Tensor]) -> None:
-        self._queue([reader for tensor in tensors for reader, _ in tensor.uses])
-
-    def _queue(self, nodes: Iterable[Node]) -> None:
-        for node in nodes:
-            self.pending.setdefault(node)
+        for tensor in tensors:
+            for reader, _ in tensor.uses:
+                self.pending[reader] = None
 
 
 def replaced_tensors(node: Node, replacement: Replacement) -> Mapping[Tensor, Tensor]:
     if isinstance(replacement, Tensor):
-        replacement = [replacement]
+        return {node.output: replacement}
     if isinstance(replacement, Mapping):
         return replacement
     return {old: tensor for old, tensor in zip(node.outputs, replacement or ()) if tensor is not None}

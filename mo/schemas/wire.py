@@ -1,9 +1,8 @@
 """The one piece of wire-level protobuf: it cuts large weights out of a message, and notes where they lie."""
 
-import sys
 from collections.abc import Callable, Iterator, Mapping
-from mmap import mmap
-from typing import TypeAlias
+from os import SEEK_END
+from typing import BinaryIO, TypeAlias
 
 from google.protobuf.message import DecodeError
 
@@ -18,71 +17,75 @@ MAX_NESTING = 100  # of messages; protobuf's own limit
 
 _LENGTH_DELIMITED = 2
 _FIXED_WIDTHS = {1: 8, 5: 4}
+_WINDOW = 2**14  # bytes that are searched for fields at a time
+_LONGEST_HEADER = 20  # a tag and a length
 
 
-def without_weights(file: mmap | bytes, routes: Routes, message: str) -> bytes:
+def without_weights(file: BinaryIO, routes: Routes, message: str) -> bytes:
     """The serialized `message`, with a note in place of each large weight. A damaged one raises `DecodeError`."""
     try:
-        return b"".join(_pieces(file, 0, len(file), routes, message, 0))
+        return b"".join(_pieces(file, 0, file.seek(0, SEEK_END), routes, message, 0))
     except IndexError:
         raise DecodeError from None
 
 
-def _pieces(file: mmap | bytes, position: int, end: int, routes: Routes, message: str, depth: int) -> Iterator[bytes]:
+def _pieces(file: BinaryIO, copied: int, end: int, routes: Routes, message: str, depth: int) -> Iterator[bytes]:
     if depth > MAX_NESTING:
         raise Error("its bodies are nested too deeply")
-    copied = position
-    while position < end:
-        field_start = position
-        tag, length = file[position], file[position + 1]
-        if tag & 0x87 == _LENGTH_DELIMITED < tag:  # most fields are short, with a tag of one byte
-            if length < 0x80:
-                position += 2 + length
-                continue
-            if (length := length - 0x80 + (file[position + 2] << 7)) < LARGE_BYTES:
-                position += 3 + length
-                continue
-        tag, position = _read_varint(file, position)
-        if tag & 7 in _FIXED_WIDTHS:
-            position += _FIXED_WIDTHS[tag & 7]
-            continue
-        if tag & 7 not in (0, _LENGTH_DELIMITED) or tag < 8:
-            raise DecodeError
-        length, position = _read_varint(file, position)
-        if tag & 7 != _LENGTH_DELIMITED:
-            continue
-        start, position = position, position + length
-        if length < LARGE_BYTES or position > end:
-            continue
+    for header, tag, start, stop in _large_fields(file, copied, end):
         route = routes[message].get(tag >> 3)
         if route is None:
             continue
+        yield _read(file, copied, header)
         if isinstance(route, str):
-            inner = b"".join(_pieces(file, start, position, routes, route, depth + 1))
-            replacement = varint(tag) + varint(len(inner)) + inner
+            inner = b"".join(_pieces(file, start, stop, routes, route, depth + 1))
+            yield varint(tag) + varint(len(inner)) + inner
         else:
-            replacement = route(start, length)
-            _let_go(file)
-        yield file[copied:field_start]
-        yield replacement
-        copied = position
+            yield route(start, stop - start)
+        copied = stop
+    yield _read(file, copied, end)
+
+
+def _large_fields(file: BinaryIO, position: int, end: int) -> Iterator[tuple[int, int, int, int]]:
+    """Yields where each large field's header lies, its tag, and where its content starts and stops."""
+    while position < end:
+        window, at = _read(file, position, position + _WINDOW + _LONGEST_HEADER), 0
+        limit = min(_WINDOW, end - position)
+        while at < limit:
+            tag, length = window[at], window[at + 1]
+            if tag & 0x87 == _LENGTH_DELIMITED < tag:  # most fields are short, with a tag of one byte
+                if length < 0x80:
+                    at += 2 + length
+                    continue
+                if (length := length - 0x80 + (window[at + 2] << 7)) < LARGE_BYTES:
+                    at += 3 + length
+                    continue
+            header = at
+            tag, at = _read_varint(window, at)
+            if tag & 7 in _FIXED_WIDTHS:
+                at += _FIXED_WIDTHS[tag & 7]
+                continue
+            if tag & 7 not in (0, _LENGTH_DELIMITED) or tag < 8:
+                raise DecodeError
+            length, at = _read_varint(window, at)
+            if tag & 7 == _LENGTH_DELIMITED:
+                if LARGE_BYTES <= length <= end - position - at:
+                    yield position + header, tag, position + at, position + at + length
+                at += length
+        position += at
     if position != end:
         raise DecodeError
-    yield file[copied:end]
 
 
-def _let_go(file: mmap | bytes) -> None:
-    """Releases mapped pages. The system maps megabytes around each byte read, and counts them as our memory."""
-    if isinstance(file, mmap) and sys.platform == "linux":
-        from mmap import MADV_DONTNEED
-
-        file.madvise(MADV_DONTNEED)
+def _read(file: BinaryIO, start: int, stop: int) -> bytes:
+    file.seek(start)
+    return file.read(stop - start)
 
 
-def _read_varint(file: mmap | bytes, position: int) -> tuple[int, int]:
+def _read_varint(window: bytes, position: int) -> tuple[int, int]:
     value = 0
     for shift in range(0, 70, 7):
-        byte = file[position]
+        byte = window[position]
         position += 1
         value |= (byte & 0x7F) << shift
         if byte < 0x80:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from math import gcd
 
@@ -20,10 +21,28 @@ class Prover:
         self.floors: dict[Terms, int] = {}  # learnt: these terms, with no common divisor, sum to at least this
         self._lowers: dict[tuple[Expr, int], int] = {}
         self._intervals: dict[Atom, Interval] = {}
+        self._proved: defaultdict[Symbol, set[Expr]] = defaultdict(set)  # the formulas in those two, by their symbols
 
-    def forget_proofs(self) -> None:
+    def restore(self, floors: dict[Terms, int]) -> None:
+        """Goes back to fewer facts."""
+        self.floors = floors
         self._lowers.clear()
         self._intervals.clear()
+        self._proved.clear()
+
+    def _note(self, dim: Expr) -> None:
+        for symbol in dim.symbols:
+            self._proved[symbol].add(dim)
+
+    def _forget_proofs_about(self, fact: Expr) -> None:
+        """A fact can improve a formula's bounds only if the formula has all of its symbols."""
+        stale = min((self._proved[symbol] for symbol in fact.symbols), key=len)
+        while stale:
+            dim = stale.pop()
+            for depth in range(_DEPTH + 1):
+                self._lowers.pop((dim, depth), None)
+            if atom := dim.atom:
+                self._intervals.pop(atom, None)
 
     def learn(self, dim: Dim) -> None:
         """Takes `dim >= 0` as a fact, with what follows from it for the atoms inside."""
@@ -31,7 +50,7 @@ class Prover:
             return
         terms, scale = _primitive(dim)
         self.floors[terms] = -(dim.constant // scale)
-        self.forget_proofs()
+        self._forget_proofs_about(dim)
         for consequence in self._consequences(from_polynomial(self.scope, {**dict(terms), (): dim.constant // scale})):
             self.learn(consequence)
 
@@ -59,6 +78,7 @@ class Prover:
             shift = dim.constant  # formulas that differ only in it share one proof
             found = self.lower(dim - shift, depth) + shift if shift else max(self._estimates(dim, depth))
             self._lowers[dim, depth] = found
+            self._note(dim)
         return found
 
     def _estimates(self, dim: Expr, depth: int) -> Iterator[int]:
@@ -102,6 +122,7 @@ class Prover:
             low = max(low, self.floors.get(atom.expr.terms, low))
             high = min(high, -self.floors.get((((atom.serial,), -1),), -high))
             found = self._intervals[atom] = low, high
+            self._note(atom.expr)
         return found
 
     def _structural_interval(self, atom: Atom) -> Interval:

@@ -209,7 +209,6 @@ class Scope(Algebra):
         self.forget_results()
 
     def forget_results(self) -> None:
-        self.prover.forget_proofs()
         self._applied.clear()
         self._simplified.clear()
 
@@ -222,7 +221,8 @@ class Scope(Algebra):
         finally:
             made = self.demands[len(saved[0]) :]
             if made or self.prover.floors != saved[2]:
-                self._demands, self._replacements, self.prover.floors = saved
+                self._demands, self._replacements = saved[:2]
+                self.prover.restore(saved[2])
                 self.forget_results()
             if arm and made and self.learning:
                 arm.demands += made

@@ -10,6 +10,7 @@ from typing import Any, TextIO, TypeAlias
 
 from ...branch import Branch
 from ...graph import Data, DType, Graph, Node, Tensor, dtypes
+from ...host.threads import Background
 from ...rewrite.lineage import names_of
 from ...symbolic import MAX_SIZE, Dim, Shape, default_of
 from ..files import Staging
@@ -26,8 +27,12 @@ Port: TypeAlias = tuple[int, int]  # the ids of a layer and of one of its ports
 
 def write_ir(branch: Branch, path: Path, staging: Staging) -> list[Path]:
     paths = [path, path.with_suffix(".bin")]
-    with TextIOWrapper(staging.open(paths[0]), "utf-8", newline="\n") as xml, staging.open(paths[1]) as binary:
-        net = _Net(branch, xml, WeightsFile(binary))
+    with (
+        TextIOWrapper(staging.open(paths[0]), "utf-8", newline="\n") as xml,
+        staging.open(paths[1]) as binary,
+        Background(backlog=4) as background,
+    ):
+        net = _Net(branch, xml, WeightsFile(binary, background))
         xml.write(f'<?xml version="1.0"?>\n<net name="{escape(branch.options.stem)}" version="11">\n')
         _GraphWriter(net, branch.graph, tensor_names(branch.graph, branch.interface.aliases)).write()
         xml.write(f"{net_info(branch.source.metadata(), branch.notes.warn)}</net>\n")

@@ -1,8 +1,9 @@
 """An ONNX source model: its protobuf without the large weights, and their locations."""
 
 from collections.abc import Iterator
-from mmap import ACCESS_READ, mmap
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from google.protobuf.message import DecodeError, EncodeError
 from onnx import ModelProto
@@ -86,8 +87,7 @@ def read_file(path: Path, options: Options) -> OnnxSource:
     with path.open("rb") as file:
         if not file.peek(1):
             raise Error("the file is empty")
-        with mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
-            proto = _parsed(mapped)
+        proto = _parsed(file)
     weights = Weights(path)
     weights.files.add(path.absolute())
     source = OnnxSource(path, proto, weights)
@@ -104,14 +104,14 @@ def read_object(model: bytes | ModelProto, options: Options) -> OnnxSource:
         content = model if isinstance(model, bytes) else model.SerializeToString()
     except (EncodeError, ValueError):
         raise Error("it is over 2 GB", hint="Save it with external data, and give its path.") from None
-    source = OnnxSource(options.input_model, _parsed(content), Weights(content=content))
+    source = OnnxSource(options.input_model, _parsed(BytesIO(content)), Weights(content=content))
     source.stored = content
     return source
 
 
-def _parsed(content: mmap | bytes) -> ModelProto:
+def _parsed(file: BinaryIO) -> ModelProto:
     try:
-        proto = ModelProto.FromString(without_weights(content, ROUTES, "model"))
+        proto = ModelProto.FromString(without_weights(file, ROUTES, "model"))
         if not proto.HasField("graph"):
             raise DecodeError
     except DecodeError as error:

@@ -1,6 +1,5 @@
 """Parses a SavedModel or a graph, in binary or in text, and picks its meta graph and its signature."""
 
-from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import Any
 
@@ -26,8 +25,8 @@ def parse(path: Path, message: str, is_text: bool) -> Any:
             content = path.read_text("utf-8-sig")
             proto = text_format.Merge(content, message_class(message)(), allow_unknown_field=True)
         else:
-            with path.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as mapped:
-                proto = message_class(message).FromString(without_weights(mapped, ROUTES, message))
+            with path.open("rb") as file:
+                proto = message_class(message).FromString(without_weights(file, ROUTES, message))
     except RecursionError:
         raise Error("its messages are nested too deeply") from None
     except (text_format.ParseError, ValueError) as error:

@@ -25,8 +25,9 @@ class WeightEncoding:
 
     kernels: Kernels
 
-    def __init__(self, choice: Choice) -> None:
+    def __init__(self, choice: Choice, model: Graph) -> None:
         assert choice.rounded is not None
+        self.model = model
         self.weight, self.uses = choice.weight, choice.uses
         self.rounded, self.grid = choice.rounded, choice.rounded.grid
         axis, shape = self.rounded.axis, self.rounded.data.shape
@@ -43,6 +44,10 @@ class WeightEncoding:
         if new.graph not in self._reals:
             self._reals[new.graph] = self.decode(new)
         return self._reals[new.graph]
+
+    def permuted(self, new: Builder, order: list[int]) -> Tensor:
+        """Returns the weights as floats, with their axes in another order."""
+        return self.reals(new) if order == sorted(order) else new.Transpose(self.reals(new), perm=order)
 
     def product(self, new: Builder, x: Tensor) -> Tensor:
         """Multiplies each row of `x` with each channel."""
@@ -73,7 +78,7 @@ def compress(branch: Branch, encoding: type[WeightEncoding], moments: Mapping[No
 def compress_tables(branch: Branch, encoding: type[WeightEncoding]) -> None:
     """Stores the embedding tables as int8, beside calibrated layers."""
     if choices := choose_tables(branch, encoding.kernels):
-        for table in map(encoding, choices):
+        for table in (encoding(x, branch.graph) for x in choices):
             for use in table.uses:
                 _replace_use(use, table)
         names = [names_of(choice.weight)[0] for choice in choices]
@@ -82,7 +87,9 @@ def compress_tables(branch: Branch, encoding: type[WeightEncoding]) -> None:
 
 
 def _store(branch: Branch, encoding: type[WeightEncoding], choices: list[Choice]) -> None:
-    uses = [(use, weight) for weight in (encoding(x) for x in choices if x.rounded) for use in weight.uses]
+    uses = [
+        (use, weight) for weight in (encoding(x, branch.graph) for x in choices if x.rounded) for use in weight.uses
+    ]
     # A dense layer is rebuilt, so a weight that is its left operand must be replaced first.
     for use, weight in sorted(uses, key=lambda pair: pair[0].is_dense):
         _replace_use(use, weight)
@@ -105,8 +112,8 @@ def _replace_use(use: Use, weight: WeightEncoding) -> None:
     elif use.is_lookup and list(use.order) == weight.order:
         result = cast(new, weight.lookup(new, node.input(1)), dtype)
     else:
-        reals, order = cast(new, weight.reals(new), dtype), [inverse(weight.order)[axis] for axis in use.order]
-        node.graph.set_input(node, use.port, reals if order == sorted(order) else new.Transpose(reals, perm=order))
+        order = [inverse(weight.order)[axis] for axis in use.order]
+        node.graph.set_input(node, use.port, cast(new, weight.permuted(new, order), dtype))
         return
     replace(new, {node.output: result})
 

@@ -6,16 +6,21 @@ import numpy as np
 
 from mo.graph import Array, Recipe, Tensor, dtypes
 from mo.rewrite import Builder
+from mo.symbolic import product
 
 from ...building.basics import cast
 from ...compress.choice import Kernels
 from ...compress.integers import WeightEncoding
+from ...compress.readers import Use
 from ...compress.rounding import paired
+from ...front.states.pairing import has_states
 
 _BYTES = np.dtype(np.uint8)
 _LARGEST_BLOCK = 128
 # The data is rounded to bytes too, block by block. Otherwise the CPU is up to 30 times as slow as on floats.
 _ON_BYTES = 4
+# On more rows than these, the 8-bit kernel takes 1.4 times as long as floats do, unless the processor has VNNI.
+_FEW_ROWS = 8
 
 
 class InBlocks(WeightEncoding):
@@ -23,9 +28,17 @@ class InBlocks(WeightEncoding):
 
     @cached_property
     def block(self) -> int:
-        """Returns the block size for MatMulNBits, or 0."""
+        """Returns the block size for MatMulNBits, or 0 for weights that are unpacked on loading."""
         size = self.grid.group if self.grid.bits == 4 else min(self.grid.group & -self.grid.group, _LARGEST_BLOCK)
-        return size if size >= self.kernels.smallest_group and any(use.is_dense for use in self.uses) else 0
+        return size if size >= self.kernels.smallest_group and any(map(self._gains, self.uses)) else 0
+
+    def _gains(self, use: Use) -> bool:
+        """Whether the kernel is at least as fast as floats. A model with states runs a token or a frame at a time."""
+        target, shape = self.model.target, use.node.output.known_shape
+        if not use.is_dense or self.grid.bits == 4 or not (target and target.int8_saturates):
+            return use.is_dense
+        rows = None if shape is None else product(shape[:-1])
+        return rows <= _FEW_ROWS if isinstance(rows, int) else has_states(self.model)
 
     def product(self, new: Builder, x: Tensor) -> Tensor:
         if not self.block:

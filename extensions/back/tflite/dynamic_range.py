@@ -12,6 +12,7 @@ from ...building.basics import cast
 from ...compress.choice import Kernels
 from ...compress.integers import WeightEncoding
 from .quantization import INT4, INT8, quantized
+from .weights import arranged
 
 
 class DynamicRange(WeightEncoding):
@@ -25,6 +26,14 @@ class DynamicRange(WeightEncoding):
 
     def decode(self, new: Builder) -> Tensor:
         return new.DequantizeLinear(self._codes(), self._scales().ravel(), axis=0)
+
+    def permuted(self, new: Builder, order: list[int]) -> Tensor:
+        """Stores the codes as their readers want them, if those agree. XNNPACK takes no filter behind a TRANSPOSE."""
+        if len({(use.node.op, use.port, use.order) for use in self.uses}) > 1:
+            return super().permuted(new, order)
+        codes = self._codes()
+        codes.must_stay = False
+        return new.DequantizeLinear(arranged(new, codes, order), self._scales().ravel(), axis=order.index(0))
 
     def lookup(self, new: Builder, indices: Tensor) -> Tensor:
         scales = self.stored("row_scales", self._scales().reshape(-1, *[1] * (len(self.shape) - 1)))

@@ -60,6 +60,12 @@ def found_pairs(graph: Graph, given: Mapping[Tensor, str]) -> dict[Tensor, str]:
     return {before: pairs[before] for before in graph.inputs if before in pairs}
 
 
+def has_states(graph: Graph) -> bool:
+    """Whether an output updates an input, as for a decoder's cache."""
+    updated = (x for output in graph.outputs for x, is_updated in _origins(output) if is_updated)
+    return any(x.data is None and _holds_activations(x) for x in updated)
+
+
 def _namesakes(before: Tensor, outputs: Mapping[str, Tensor], carriers: list[str]) -> list[str]:
     stem = _stem(before.name)
     named = (name for name in outputs if _stem(name) == stem and _is_computed_from(outputs[name], before))

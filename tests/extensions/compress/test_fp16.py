@@ -160,7 +160,9 @@ def test_verify_finds_the_layers_between_which_data_overflows():
 
 def test_integer_weights_go_with_it():
     proto = between_layers("r = Relu(a) h = MatMul(r, v) b = Tanh(h)")
-    written = check_onnx(proto, {"N": 4}, flags=[*FP16, "--weight_format", "int8"], tolerance=5e-2)
+    flags = [*FP16, "--weight_format", "int8"]
+    check_onnx(proto, {"N": 4}, flags=flags, tolerance=5e-2)
+    written = check_onnx(proto, {"N": 4}, flags=[*flags, "--device", "x86-vnni"], tolerance=5e-2)
     assert ops(written) == ["Cast", "MatMulNBits", "Relu", "MatMulNBits", "Tanh", "MatMulNBits", "Cast"]
 
 

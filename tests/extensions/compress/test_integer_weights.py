@@ -61,12 +61,52 @@ def test_a_decoder_shrinks_in_every_format_and_reaches_the_fast_kernels(kind, by
     assert all(types(found) == {"table": "int8", "up": kind, "down": kind} for found in entries.values())
     for name in "model.bin", "model.onnx", "model.tflite":
         assert (out / name).stat().st_size < TABLE.size + 2 * 64 * 256 * bytes_each + 12_000  # under a second table
-    assert ops(onnx.load(out / "model.onnx")).count("MatMulNBits") == 3
+    assert ops(onnx.load(out / "model.onnx")).count("MatMulNBits") == (2 if kind == "int4" else 0)
     assert builtins(out / "model.tflite")["FULLY_CONNECTED"] == 3
     assert "FULLY_CONNECTED" not in left_by_xnnpack(out / "model.tflite")
     running = import_openvino().Core().compile_model(out / "model.xml", "CPU").get_runtime_model()
     dense = [op for op in running.get_ops() if op.get_rt_info()["layerType"] == "FullyConnected"]
     assert sorted(op.get_input_element_type(1).bitwidth for op in dense) == [int(kind[3])] * 2 + [8]
+
+
+@pytest.mark.parametrize(
+    ("rows", "has_cache", "flags", "kernel"),
+    [
+        ("N", False, (), "MatMul"),
+        ("N", False, ("--device", "x86-vnni"), "MatMulNBits"),
+        ("N", True, (), "MatMulNBits"),
+        ("64", True, (), "MatMul"),
+        ("4", False, (), "MatMulNBits"),
+    ],
+)
+def test_onnx_computes_on_int8_weights_only_where_every_processor_gains(rows, has_cache, flags, kernel):
+    rest = "y = Concat<axis=0>(past, k)" if has_cache else "y = Add(past, k)"
+    proto = model(
+        f"(float[{rows},64] x, float[P,32] past) => (float[] y) {{ k = MatMul(x, w) {rest} }}", w=weight(64, 32)
+    )
+    out = convert(proto, "--output_format", "onnx", "--weight_format", "int8", *flags)
+    assert [op for op in ops(onnx.load(out / "model.onnx")) if op.startswith("MatMul")] == [kernel]
+    inputs = feed(proto, N=3, P=1)
+    assert error(onnxruntime(out / "model.onnx")(inputs)[0], onnxruntime(proto)(inputs)[0]) < LIMITS["int8"]
+
+
+@pytest.mark.parametrize(
+    ("shape", "node", "weights"),
+    [
+        ("1,32,9,9", "Conv(x, w)", (16, 32, 3, 3)),
+        ("1,32,9,9", "Conv<group=32>(x, w)", (32, 1, 7, 7)),
+        ("1,32,9", "Conv(x, w)", (16, 32, 3)),
+        ("1,32,9,9", "ConvTranspose<strides=[2,2]>(x, w)", (32, 16, 2, 2)),
+        ("2,5,64", "MatMul(x, w)", (2, 64, 32)),
+        ("2,64,5", "MatMul(w, x)", (32, 64)),
+    ],
+)
+def test_no_rounded_weight_is_rearranged_or_scaled_in_a_tflite_call(shape, node, weights):
+    proto = model(f"(float[{shape}] x) => (float[] y) {{ y = {node} }}", w=weight(*weights))
+    plain, (out, entries) = convert(proto, "--output_format", "tflite"), check(proto, "int8")
+    assert types(entries["tflite"]) == {"w": "int8"}
+    assert builtins(out / "model.tflite") - builtins(plain / "model.tflite") == {"DEQUANTIZE": 1}
+    assert left_by_xnnpack(out / "model.tflite") == left_by_xnnpack(plain / "model.tflite")
 
 
 CASES = {

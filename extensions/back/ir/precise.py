@@ -15,6 +15,7 @@ from .building import NUMPY
 
 _ARITHMETIC = ("ov::Add", "ov::Subtract", "ov::Multiply", "ov::Divide", "ov::Negative")
 _TAKE_SIZES_AS_FLOATS = {"ov::Interpolate": 1, "ov::Range": 0}  # each from this port onwards
+_SHORTEST_EMBEDDING = 32  # shorter rows may be coordinates
 
 
 def keep_indices_precise(graph: Graph) -> None:
@@ -34,9 +35,13 @@ def _mark_all(graph: Graph) -> None:
 def _mark(graph: Graph) -> bool:
     """Marks the layers that compute an integer from no float data. Returns whether there are any."""
     nodes, of_data = graph.ordered(), {x for x in (*graph.inputs, *graph.captures) if x.symbolic is None}
-    for node in nodes:
-        if any(x in of_data and dtypes.is_float(x.dtype) and x.data is None for x in node.inputs):
-            of_data.update(() if node.op == "ov::ShapeOf" else node.outputs)
+    embedded: set[Tensor] = set()  # these are float data even while they are quantised
+    for node in (node for node in nodes if node.op != "ov::ShapeOf"):
+        if _is_embedding(node) or not embedded.isdisjoint(node.inputs):
+            embedded.update(node.outputs)
+            of_data.update(node.outputs)
+        elif any(x in of_data and dtypes.is_float(x.dtype) and x.data is None for x in node.inputs):
+            of_data.update(node.outputs)
     needed: set[Tensor] = set()
     found = [_mark(body) for node in nodes for body in node.bodies.values()]
     for node in reversed(nodes):
@@ -48,6 +53,14 @@ def _mark(graph: Graph) -> bool:
                 PRECISE.put(node, True)
                 found.append(True)
     return any(found)
+
+
+def _is_embedding(node: Node) -> bool:
+    """Whether the node looks up learned vectors, which are floats or bytes."""
+    if node.op != "ov::Gather" or (table := node.input(0)).data is None or table.rank != 2:
+        return False
+    is_learned = dtypes.is_float(table.dtype) or table.dtype.itemsize == 1
+    return is_learned and table.data.shape[1] >= _SHORTEST_EMBEDDING and node.input(2).tolist() == [0]
 
 
 @rule(*_ARITHMETIC, implied=("auto_broadcast", "m_pythondiv", 1))

@@ -4,6 +4,7 @@ from mo.graph import Node, Tensor, dtypes
 from mo.rewrite import Builder, Replacement, rule
 
 from ...building.basics import along, cast, positions, scalar
+from ...building.matching import scalar_in
 from ...ops.quantization import is_per_tensor
 
 
@@ -25,7 +26,16 @@ def lower_dynamic_quantize(node: Node, new: Builder) -> Replacement:
     scale = new.Where(new.Equal(low, high), 1.0, new.Div(new.Sub(high, low), 255.0))
     zero = new.Round(new.Clip(new.Div(new.Neg(low), scale), 0.0, 255.0))
     q_values = new.Clip(new.Add(new.Round(new.Div(x, scale)), zero), 0.0, 255.0)
-    return [cast(new, q_values, node.output.dtype), scale, cast(new, zero, node.output.dtype)]
+    codes, *parameters = node.outputs
+    results = dict(zip(parameters, (scale, cast(new, zero, codes.dtype))))
+    if codes.uses and all(map(_only_widens, codes.readers)):
+        return results | {reader.output: q_values for reader in codes.readers}
+    return results | {codes: cast(new, q_values, codes.dtype)}
+
+
+def _only_widens(node: Node) -> bool:
+    is_plain = node.op == "DequantizeLinear" and not node.input(2) and scalar_in(node.input(1)) == 1
+    return is_plain and node.output.dtype == dtypes.FLOAT32
 
 
 def quantized_values(node: Node, new: Builder, by_reciprocal: bool = False) -> Tensor:

@@ -49,3 +49,19 @@ def test_dropout_in_training_drops_its_share_and_scales_the_rest():
     y, kept = openvino(convert(proto) / "model.xml")(inputs)
     assert kept.mean() == pytest.approx(0.75, abs=0.02)
     assert_same([y], [inputs["x"] * kept / np.float32(0.75)])
+
+
+@pytest.mark.parametrize(("width", "is_precise"), [(4, True), (64, False)])
+def test_an_embedding_is_data_and_not_arithmetic_on_indices(width, is_precise):
+    text = """(int64[N] ids) => (int64[] y) {
+        c = Gather(table, ids) e = DequantizeLinear(c, scale) m = Mul(e, e) s = Add(m, e) y = Cast<to=7>(s) }"""
+    table = np.random.default_rng(0).permutation(3 * width).astype(np.uint8).reshape(3, width)
+    path = check_ir(model(text, table=table, scale=np.float32(0.5)), {"ids": [2, 0]})
+    assert ('"precise"' in path.read_text()) == is_precise
+
+
+def test_dynamic_quantisation_for_a_product_stays_in_floats():
+    text = """(float[N,32] x) => (float[] y) { q, s, z = DynamicQuantizeLinear(x)
+        i = MatMulInteger(q, w, z) f = Cast<to=1>(i) y = Mul(f, s) }"""
+    path = check_ir(model(text, w=(weight(32, 8) * 50).astype(np.int8)), {"N": 3})
+    assert path.read_text().count('destination_type="u8"') == 1  # the zero point

@@ -5,20 +5,23 @@ The scales are fitted once and kept. The integer codes are recomputed as a file 
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from mo.calibrate.moments import Moments
 from mo.graph import Array, Data, DType
 from mo.graph.data import slabs
+from mo.host.threads import in_parallel
 
 from ..ops.quantization import SAFE_PAIR
 from .compensation import Compensation
 
-_BLOCK = 2**16  # elements; the temporaries of one block stay in the cache
+T = TypeVar("T")
+
+_BLOCK = 2**18  # elements; with fewer, threads wait for each other, and with more, the temporaries leave the cache
 _LONG_GROUP = 256
 # The fractions of a group's range to try. Clipping outliers gives a finer scale, which pays only with few levels.
 _SHARES = {8: (1.0, 1.005, 1.01), 4: (1.0, 0.94, 0.88)}
@@ -58,18 +61,20 @@ class Rounded:
 
     def packed(self, is_signed: bool) -> Iterator[bytes]:
         """Returns the codes, row by row. Two of 4 bits share a byte, the first in its low half."""
-        done = 0
         if self.stored is not None:
             signs = (0x88 if self.grid.bits == 4 else 0x80) if is_signed else 0
-            yield (np.frombuffer(self.stored, np.uint8) ^ np.uint8(signs)).tobytes()
-            return
-        for groups in _blocks(self.data, self.axis, self.grid.group):
-            part = slice(done, done := done + len(groups))
-            scale, zero = (x.ravel()[part].astype(np.float32) for x in (self.scales, self.zeros))
-            codes = (_centred_codes(groups, scale, zero, self.grid) + zero[:, None]).astype(np.uint8).ravel()
+            return iter([(np.frombuffer(self.stored, np.uint8) ^ np.uint8(signs)).tobytes()])
+
+        def pack(place: slice, rows: Array) -> bytes:
+            scale, zero = (x[place].ravel().astype(np.float32) for x in (self.scales, self.zeros))
+            centred = _centred_codes(_groups(rows, self.grid.group), scale, zero, self.grid)
+            centred += zero[:, None]
+            codes = centred.astype(np.uint8).ravel()
             if is_signed:
                 codes ^= self.grid.middle
-            yield (codes if self.grid.bits == 8 else paired(codes)).tobytes()
+            return (codes if self.grid.bits == 8 else paired(codes)).tobytes()
+
+        return _by_blocks(pack, self.data, self.axis)
 
 
 def paired(nibbles: Array) -> Array:
@@ -79,24 +84,24 @@ def paired(nibbles: Array) -> Array:
 
 def rounded(data: Data, axis: int, grid: Grid, emphasis: Array | None = None) -> Rounded:
     """Quantises the weights. `emphasis` weights the squared errors of each column."""
-    count, done = data.size // grid.group, 0
-    scales, zeros = np.empty(count, grid.scale_type), np.empty(count, np.uint8)
-    totals = np.zeros(4)
-    with np.errstate(all="ignore"):  # what is not finite shows in the error
-        counts = None
-        for groups in _blocks(data, axis, grid.group):
-            if emphasis is not None and counts is None:
-                counts = np.asarray(np.resize(emphasis, groups.shape), order=_order(grid.group))
-            scale, zero = _fit(groups, grid, None if counts is None else counts[: len(groups)])
-            part = slice(done, done := done + len(groups))
-            scales[part], zeros[part] = scale, zero
-            centred = _centred_codes(groups, scale, zero, grid)
-            errors = centred * scale[:, None] - groups
-            squares = (_dot(x, x).sum(dtype=np.float64) for x in (errors, groups))
-            totals += (*squares, np.count_nonzero(centred != 0), np.count_nonzero(groups != 0))
-        error, kept = (np.sqrt(totals[0] / totals[1]), totals[2] / totals[3]) if totals[3] else (0, 1)
-    rows = data.shape[axis], -1
-    return Rounded(data, axis, grid, scales.reshape(rows), zeros.reshape(rows), float(error), float(1 - kept))
+    shape = data.shape[axis], data.size // data.shape[axis] // grid.group
+    scales, zeros = np.empty(shape, grid.scale_type), np.empty(shape, np.uint8)
+    counts = None if emphasis is None else _groups(np.tile(emphasis, _block_rows(data, axis)), grid.group)
+
+    def fit(place: slice, rows: Array) -> tuple[float, ...]:
+        groups = _groups(rows, grid.group)
+        scale, zero = _fit(groups, grid, None if counts is None else counts[: len(groups)])
+        scales[place], zeros[place] = scale.reshape(len(rows), -1), zero.reshape(len(rows), -1)
+        centred = _centred_codes(groups, scale, zero, grid)
+        errors = centred * scale[:, None]
+        errors -= groups
+        squares = (_dot(x, x).sum(dtype=np.float64) for x in (errors, groups))
+        return *squares, np.count_nonzero(centred != 0), np.count_nonzero(groups != 0)
+
+    with np.errstate(all="ignore"):
+        missed, whole, kept, nonzero = sum(_by_blocks(fit, data, axis), np.zeros(4))
+        error, share = (np.sqrt(missed / whole), kept / nonzero) if nonzero else (0, 1)
+    return Rounded(data, axis, grid, scales, zeros, float(error), float(1 - share))
 
 
 def compensated(plain: Rounded, moments: Moments) -> Rounded:
@@ -130,25 +135,44 @@ def emphasis_of(data: Data, axis: int) -> Array:
 
     Trained networks have a few features far larger than the rest. Their columns are faint, except for some peaks.
     """
-    length = data.size // data.shape[axis]
-    peaks, sums = np.zeros(length, np.float32), np.zeros(length, np.float32)
+
+    def summarize(place: slice, rows: Array) -> tuple[Array, Array]:
+        squares = np.square(rows, dtype=np.float32, order="C")
+        squares *= _inverse(squares.sum(1, keepdims=True))
+        return squares.max(0), squares.sum(0)
+
+    peaks, sums = np.zeros((2, data.size // data.shape[axis]), np.float32)
     with np.errstate(all="ignore"):
-        for rows in _rows(data, axis):
-            squares = np.square(rows, dtype=np.float32)
-            squares *= _inverse(squares.sum(1, keepdims=True))
-            peaks, sums = np.maximum(peaks, squares.max(0)), sums + squares.sum(0)
+        for peak, total in _by_blocks(summarize, data, axis):
+            peaks, sums = np.maximum(peaks, peak), sums + total
         return np.square(peaks * _inverse(sums))
 
 
-def _rows(data: Data, axis: int) -> Iterator[Array]:
-    step = max(_BLOCK * data.shape[axis] // data.size, 1)
-    for slab in slabs(data, axis):
-        yield from (part.reshape(len(part), -1) for part in np.split(slab, range(step, len(slab), step)))
+def _block_rows(data: Data, axis: int) -> int:
+    return min(max(_BLOCK * data.shape[axis] // data.size, 1), data.shape[axis])
 
 
-def _blocks(data: Data, axis: int, group: int) -> Iterator[Array]:
-    """Yields all groups in order, several whole rows at a time. No block is longer than the first."""
-    return (np.asarray(rows.reshape(-1, group), np.float32, _order(group)) for rows in _rows(data, axis))
+def _by_blocks(function: Callable[[slice, Array], T], data: Data, axis: int) -> Iterator[T]:
+    """Applies the function to each block of whole rows and to its place among them, on several cores."""
+    step = _block_rows(data, axis)
+
+    def blocks() -> Iterator[tuple[slice, Array]]:
+        done = 0
+        for slab in slabs(data, axis):
+            for part in np.split(slab, range(step, len(slab), step)):
+                yield slice(done, done := done + len(part)), part
+
+    def apply(block: tuple[slice, Array]) -> T:
+        place, part = block
+        with np.errstate(all="ignore"):  # what is not finite shows in the error
+            # A transpose is many times as fast once its rows lie together in the cache.
+            return function(place, (part if part.flags.c_contiguous else part.copy("K")).reshape(len(part), -1))
+
+    return (in_parallel if step < data.shape[axis] else map)(apply, blocks())
+
+
+def _groups(rows: Array, group: int) -> Array:
+    return np.asarray(rows.reshape(-1, group), np.float32, _order(group))
 
 
 def _order(group: int) -> Literal["C", "F"]:
@@ -158,8 +182,12 @@ def _order(group: int) -> Literal["C", "F"]:
 
 def _centred_codes(groups: Array, scale: Array, zero: Array, grid: Grid) -> Array:
     """Returns the codes minus their zero point, as floats."""
-    (least, greatest), centred = grid.codes, groups * _inverse(scale)[:, None]
-    np.rint(centred, out=centred)
+    centred = groups * _inverse(scale)[:, None]
+    return _clip(np.rint(centred, out=centred), zero, grid)
+
+
+def _clip(centred: Array, zero: Array, grid: Grid) -> Array:
+    least, greatest = grid.codes
     np.maximum(centred, (least - zero)[:, None], out=centred)
     return np.asarray(np.minimum(centred, (greatest - zero)[:, None], out=centred))
 
@@ -169,24 +197,32 @@ def _fit(groups: Array, grid: Grid, counts: Array | None) -> tuple[Array, Array]
     if grid.is_paired:
         scale = symmetric_scale(groups, is_paired=True) * np.float32(1.001 if grid.scale_type.itemsize < 4 else 1)
         return scale.astype(grid.scale_type).astype(np.float32), np.full_like(scale, grid.middle)
+    low, high = groups.min(1, initial=0), groups.max(1, initial=0)
+    weighted = _dot(groups if counts is None else groups * counts, groups)
     found = []
-    for scale, zero in _candidates(groups, grid):
-        centred = _centred_codes(groups, scale, zero, grid)
-        errors = centred * scale[:, None]
-        errors -= groups
-        counted = (errors, centred) if counts is None else (errors * counts, centred * counts)
-        misses, overlap, length = _dot(counted[0], errors), _dot(counted[0], centred), _dot(counted[1], centred)
+    for scale, zero in _candidates(low, high, grid):
+        # In units of the scale, the codes are the ratios plus the errors.
+        inverse = _inverse(scale)
+        errors = groups * inverse[:, None]
+        centred = np.rint(errors)
+        ends = np.rint([low * inverse, high * inverse]) + zero
+        if ends.min() < grid.codes[0] or ends.max() > grid.codes[1]:
+            _clip(centred, zero, grid)
+        np.subtract(centred, errors, out=errors)
+        counted = errors if counts is None else errors * counts
+        misses, overlap = _dot(counted, errors), _dot(counted, centred)
+        length = weighted * inverse * inverse + 2 * overlap - misses
         # Least squares give the best scale for these codes.
-        fitted = (scale - overlap * _inverse(length)).astype(grid.scale_type).astype(np.float32)
+        fitted = (scale - scale * overlap * _inverse(length)).astype(grid.scale_type).astype(np.float32)
         change = fitted - scale
-        found.append((fitted, zero, misses + change * (2 * overlap + change * length)))
+        found.append((fitted, zero, scale * scale * misses + change * (2 * scale * overlap + change * length)))
     table = np.array(found)
     scale, zero, _ = table[table[:, 2].argmin(0), :, np.arange(len(groups))].T
     return scale, zero
 
 
-def _candidates(groups: Array, grid: Grid) -> Iterator[tuple[Array, Array]]:
-    (least, greatest), low, high = grid.codes, groups.min(1, initial=0), groups.max(1, initial=0)
+def _candidates(low: Array, high: Array, grid: Grid) -> Iterator[tuple[Array, Array]]:
+    least, greatest = grid.codes
     if grid.has_zeros:
         whole = (high - low) / (greatest - least)
     else:
@@ -205,4 +241,4 @@ def _inverse(numbers: Array) -> Array:
 
 
 def _dot(a: Array, b: Array) -> Array:
-    return np.asarray(np.einsum("ij,ij->i", a, b))
+    return np.asarray(np.vecdot(a, b) if a.flags.c_contiguous else np.einsum("ij,ij->i", a, b))

@@ -21,7 +21,8 @@ __all__ = ["Array", "DType", "Data", "Lazy", "Recipe", "Stored", "Stream", "chun
 Array: TypeAlias = NDArray[Any]
 
 CHUNK_BYTES = 2**20
-_SLAB_BYTES = 2**24
+_SLAB_BYTES = 2**25
+_SHORT_GAP = 2**15  # bytes
 
 
 class Lazy:  # no ABC, which would slow down each `isinstance`
@@ -63,12 +64,20 @@ class Stored(Lazy):
     def part(self, axis: int, start: int, count: int) -> Array:
         """Some entries along one axis. The elements must be whole bytes."""
         before, size, after = prod(self.shape[:axis]), self.shape[axis], prod(self.shape[axis + 1 :])
-        runs = np.empty((before, count * after * self.dtype.itemsize), np.uint8)
+        whole, first, length = (entries * after * self.dtype.itemsize for entries in (size, start, count))
+        runs = np.empty((before, length), np.uint8)
+        # Reading through a short gap is quicker than seeking past it.
+        step = max(CHUNK_BYTES // whole, 1) if before > 1 and length and whole - length <= _SHORT_GAP else 1
         with self.path.open("rb") as file:
-            for index, run in enumerate(runs.reshape(1, -1) if count == size else runs):
-                file.seek(self.offset + (index * size + start) * after * self.dtype.itemsize)
-                if file.readinto(run.data) < len(run):
+            for index in range(0, before, step):
+                file.seek(self.offset + index * whole + first)
+                rows = runs[index : index + step]
+                spanned = rows if step == 1 else np.empty((len(rows), whole), np.uint8)
+                wanted = (len(rows) - 1) * whole + length
+                if file.readinto(spanned.reshape(-1)[:wanted].data) < wanted:
                     raise Error(f"{self.path} became shorter while it was being read")
+                if step > 1:
+                    rows[:] = spanned[:, :length]
         return runs.view(self.dtype).reshape(*self.shape[:axis], count, *self.shape[axis + 1 :])
 
     def read(self, step: int) -> Iterator[bytes]:

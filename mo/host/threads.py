@@ -1,9 +1,30 @@
-"""Work on a second core. It helps when a thread waits for numpy or a file, not for Python."""
+"""Work on other cores. It helps when a thread waits for numpy or a file, not for Python."""
 
-from collections.abc import Callable
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from queue import Queue
 from threading import Thread
-from typing import Any, Self
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_MOST_THREADS = 4  # more would only wait for the interpreter's lock
+
+
+def in_parallel(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+    """Yields what `map` would. It takes only a few items ahead, so that they need not all be in memory."""
+    from concurrent.futures import Future, ThreadPoolExecutor
+
+    count = min(os.cpu_count() or 1, _MOST_THREADS)
+    pending: deque[Future[R]] = deque()
+    with ThreadPoolExecutor(count) as threads:
+        for item in items:
+            pending.append(threads.submit(function, item))
+            if len(pending) > 2 * count:
+                yield pending.popleft().result()
+        yield from (future.result() for future in pending)
 
 
 class Background:

@@ -268,11 +268,13 @@ def test_a_small_layer_among_large_ones_stays_int8():
     assert types(entries["ir"]) == {"small": "int8", "large": "int4", "last": "int8"}
 
 
-@pytest.mark.parametrize("axis", [0, 1])
-def test_weights_that_are_read_in_parts_give_the_same_files(axis, monkeypatch):
+@pytest.mark.parametrize(("axis", "gap"), [(0, 0), (0, 1000), (1, 0)])
+def test_weights_that_are_read_in_parts_give_the_same_files(axis, gap, monkeypatch):
     proto = model(f"(float[N,96] x) => (float[] y) {{ y = Gemm<transB={axis}>(x, w) }}", w=weight(96, 96))
     whole = convert(proto, "--weight_format", "int4")
     monkeypatch.setattr("mo.graph.data._SLAB_BYTES", 5000)
+    monkeypatch.setattr("mo.graph.data._SHORT_GAP", gap)
+    monkeypatch.setattr("mo.extensions.compress.rounding._BLOCK", 500)
     source = save(proto).with_name("apart.onnx")
     onnx.save(proto, source, save_as_external_data=True)
     assert mo(source, "-o", source.parent, "--weight_format", "int4").status == 0

@@ -80,6 +80,58 @@ def decoder(layers: int) -> onnx.ModelProto:
     return net.model(x, *presents, rank=4)
 
 
+def image_classifier() -> onnx.ModelProto:
+    """ResNet-18's stages, with a depthwise block as in MobileNet after each."""
+    net = Net()
+
+    def conv(x: str, before: int, after: int, size: int, stride: int = 1, group: int = 1) -> str:
+        window = {"strides": [stride] * 2, "pads": [size // 2] * 4, "group": group}
+        return net("Relu", net("Conv", x, net.weight(after, before // group, size, size), net.weight(after), **window))
+
+    x, width = conv(net.input(1, 3, 224, 224), 3, 32, 7, 2), 32
+    for _ in range(4):
+        x, width = conv(x, width, 2 * width, 3, 2), 2 * width
+        x = net("Add", x, conv(conv(x, width, width, 3), width, width, 3))
+        wide = conv(conv(x, width, 4 * width, 1), 4 * width, 4 * width, 7, group=4 * width)
+        x = net("Add", x, conv(wide, 4 * width, width, 1))
+    return net.model(net("Gemm", net("Flatten", net("GlobalAveragePool", x)), net.weight(width, 1000)), rank=2)
+
+
+def language_model(tokens: int, past: int, layers: int = 6, heads: int = 9, words: int = 16384) -> onnx.ModelProto:
+    """One call of a decoder with SmolLM2's layers: gated, with a cache and a tied embedding."""
+    net, width, presents = Net(), 64 * heads, []
+
+    def norm(x: str) -> str:
+        spread = net("Sqrt", net("Add", net("ReduceMean", net("Mul", x, x), axes=[-1]), 1e-5))
+        return net("Mul", net("Div", x, spread), 1 + net.weight(width) / 8)
+
+    def by_head(x: str) -> str:
+        projected = net("Reshape", net("MatMul", x, net.weight(width, width)), [1, tokens, heads, 64])
+        return net("Transpose", projected, perm=[0, 2, 1, 3])
+
+    table = net("Identity", net.weight(words, width))
+    x = net("Gather", table, net.input(1, tokens, kind=TensorProto.INT64))
+    for _ in range(layers):
+        y = norm(x)
+        k, v = (net("Concat", net.input(1, heads, past, 64), by_head(y), axis=2) for _ in "kv")
+        scores = net("Div", net("MatMul", by_head(y), net("Transpose", k, perm=[0, 1, 3, 2])), 8.0)
+        mixed = net("Transpose", net("MatMul", net("Softmax", scores), v), perm=[0, 2, 1, 3])
+        x = net("Add", x, net("MatMul", net("Reshape", mixed, [1, tokens, width]), net.weight(width, width)))
+        gate, up = (net("MatMul", norm(x), net.weight(width, 1536)) for _ in "gu")
+        gated = net("Mul", net("Mul", gate, net("Sigmoid", gate)), up)
+        x = net("Add", x, net("MatMul", gated, net.weight(1536, width)))
+        presents += k, v
+    logits = net("Unsqueeze", net("MatMul", norm(x), net("Transpose", table, perm=[1, 0])), [0])
+    return net.model(logits, *presents, rank=4)
+
+
+def with_sizes(model: onnx.ModelProto, *sizes: int) -> onnx.ModelProto:
+    """Fixes the first input's leading dimensions."""
+    for dim, size in zip(model.graph.input[0].type.tensor_type.shape.dim, sizes):
+        dim.dim_value = size
+    return model
+
+
 def heavy_layers(count: int, width: int, folder: Path) -> Path:
     """Each is a product with a square matrix, and a Tanh. The weights go straight to their file."""
     net, size = Net(), 4 * width * width

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import other_sources
 import pir
 from meter import cost, head, measure, row
 from models import SCALED, SIDE_BY_SIDE, decoder, heavy_layers, saved, transformer
@@ -48,16 +49,22 @@ def beside_the_peers(folder: Path, names: list[str]) -> None:
 
 
 def scaling(folder: Path, names: list[str]) -> None:
+    calibration = ["--quantize", "int8", "--calibration_data", str(folder / "samples.npz")]
+    only = {"--stateful": ["IR"]} | dict.fromkeys(["--quantize int8", "--verify"], ("IR", "ONNX", "TFLite"))
     graphs: dict[str, tuple[Callable[[int], Path], list[str]]] = {
         **{name: (lambda count, build=build: saved(build(count), folder), []) for name, build in SCALED.items()},
         "Paddle": (lambda count: pir.layers(count // 2, 4, folder), []),
+        "TensorFlow": (lambda count: other_sources.frozen_graph(count // 3, folder), []),
+        "TFLite": (lambda count: other_sources.tflite(count // 3, folder), []),
+        "--quantize int8": (lambda count: other_sources.with_samples(count // 30, folder), calibration),
+        "--verify": (lambda count: other_sources.with_samples(count // 30, folder), ["--verify"]),
         "--dynamic_batch": (lambda count: saved(transformer(count // 76, 8, batch=1), folder), ["--dynamic_batch"]),
         "--stateful": (lambda count: saved(decoder(count // 12), folder), ["--stateful"]),
     }
     head("Graph", *JOBS)
     for name in names or graphs:
         (build, flags), seconds = graphs[name], {job: [] for job in JOBS}
-        jobs = ["IR"] if name == "--stateful" else JOBS
+        jobs = only.get(name, JOBS)
         for count in SCALES:
             model = build(count)
             for job in jobs:

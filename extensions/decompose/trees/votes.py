@@ -10,6 +10,7 @@ from ...building.basics import cast, unsqueeze
 from .forest import Forest
 from .walking import reached_leaves
 
+_MOST_TARGETS = 2**16
 _COMBINERS: dict[str, np.ufunc] = {"Sum": np.add, "Min": np.minimum, "Max": np.maximum}
 
 
@@ -20,6 +21,8 @@ class Votes:
     """
 
     def __init__(self, node: Node, new: Builder, forest: Forest, count: int) -> None:
+        if not 1 <= count <= _MOST_TARGETS:
+            raise Error(f"it has {count} targets, and only 1 to {_MOST_TARGETS} are supported", node=node)
         if ((forest.targets < 0) | (forest.targets >= count)).any():
             raise Error(f"a leaf votes for a target other than 0 to {count - 1}", node=node)
         self.new, self.forest, self.count = new, forest, count

@@ -44,6 +44,8 @@ def vetted_program(value: Any, field: str = "") -> Any:
         if field == "arg" and set(value) == {"as_string"} and isinstance(value["as_string"], str):
             return {"as_string": re.sub(r"[^\w .,:<>=+*/()-]", " ", value["as_string"])}  # an equation or a message
         if field == "range_constraints":  # its keys are formulas, which are only looked up
+            if any(re.match(r"(u|zuf)(?!\d{1,6}\b)", key) for key in value):
+                raise ValueError  # the loader counts up to such a symbol's number
             return {key: vetted_program(item) for key, item in value.items()}
         return {vetted_text(key, ""): vetted_program(item, key) for key, item in value.items()}
     return vetted_text(value, field) if isinstance(value, str) else value

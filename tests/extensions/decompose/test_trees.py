@@ -132,6 +132,7 @@ def changed(name, change):
         ("differ in length", changed("nodes_featureids", lambda ids: ids.pop())),
         ("number of features", changed("nodes_featureids", lambda ids: ids.__setitem__(0, 9))),
         ("a target other than", changed("target_ids", lambda ids: ids.__setitem__(0, 1))),
+        ("only 1 to 65536", regressor(2 * 10**9, only(0))),
         ("PROBIT", classifier([0, 1], only(0), post_transform="PROBIT")),
         ("no vote", classifier([0, 1], lambda _, random: [random.integers(2)], {"trees": 1})),
         ("float64", regressor(1, only(0), dtype=TensorProto.DOUBLE)),

@@ -171,6 +171,7 @@ class Touch:
         ("model.json", "torch.ops.aten.relu.default", "torch.ops.aten.from_file.default", "it has the operator"),
         ("model.json", '"name": "weight"', '"name": "weight=CODE,w"', "it has the name"),
         ("model.json", '"guards_code": [', '"guards_code": ["CODE"], "metadata": [', None),
+        ("model.json", '"range_constraints": {', '"range_constraints": {"u99999999999": {}, ', "is damaged"),
         ("model_weights_config.json", '"use_pickle": false', '"use_pickle": true', "is pickled"),
         ("model_constants_config.json", '"tensor_0"', '"opaque_obj_0"', "is pickled"),
         ("sample_inputs/model.pt", None, None, None),

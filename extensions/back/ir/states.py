@@ -83,11 +83,14 @@ class _Starts:
         self.filled = cache(self._filled)
 
     def zeros(self, state: State, dtype: DType) -> Tensor | None:
-        """Returns None if no size depends on an input: a variable starts as zeros, with 0 for dynamic dimensions."""
+        """Returns None for a static shape, with which a variable starts as zeros by itself.
+
+        So would an empty cache, but OpenVINO 2026.4 does not load a fused attention whose cache has no initial value.
+        """
         if state.first is not None:
             return self.new.constant(state.first, dtype)
         sizes = tuple(0 if isinstance(size, Growing) else size for size in state.start)
-        return self.filled(sizes, dtype) if any(isinstance(size, InputAxis) for size in sizes) else None
+        return self.filled(sizes, dtype) if not all(isinstance(size, int) for size in state.start) else None
 
     def add_second_reader(self) -> None:
         """Adds a second reader to an initial value.

@@ -77,6 +77,8 @@ class Writer(NamedTuple):
     plain_runs: Mapping[str, Callable[[Path, Branch], Runner]] = {}
     defaults: Defaults | None = None  # if they are not what `run` uses
     without_vnni: Mapping[str, str] = {}  # environment variables that make the runtime ignore VNNI
+    # For --verify on a folder: generates with its files, by their stems. Without it, each is verified as a file.
+    generate: Callable[..., Runner] | None = None
     prefix: str = ""  # of its files in a checkpoint's folder, where the runtime's loaders look for them
     companions: tuple[str, ...] = ()  # the suffixes of the files that it may write beside the main one
     # The supported flags, as `name` or `name value`. A flag that any writer lists has no effect on the others.
@@ -227,6 +229,7 @@ WRITERS = {
             "the defaults round to 16 or 8 bits here; docs/verify.md has the settings that do not",
         ),
         without_vnni={"ONEDNN_MAX_CPU_ISA": "AVX2"},
+        generate=lazy("mo.bundle.generation:with_states"),
         prefix="openvino_",
         companions=(".bin",),
         flags=(
@@ -248,6 +251,7 @@ WRITERS = {
         runtime=lazy("mo.host.runtimes:import_onnxruntime"),
         run=lazy("mo.back.onnx.runner:run_onnx"),
         defaults=Defaults("with ONNX Runtime's optimiser", lazy("mo.back.onnx.runner:run_optimized")),
+        generate=lazy("mo.bundle.generation:with_pasts"),
         companions=(".onnx.data",),
         flags=(*_SMALLER_WEIGHTS, *_device_flags("onnx"), "opset"),
     ),

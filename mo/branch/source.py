@@ -1,14 +1,17 @@
 """The model as read, in whatever format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, TypeAlias
 
 from onnx import ModelProto, helper
 
 from ..errors import Error
 from ..graph import Graph, Workspace
+
+# How another process gets the model: a file or its content to read, or a function that pickles and hashes by value.
+StoredSource: TypeAlias = Path | bytes | Callable[[], "Source"]
 
 
 class SourceNode(NamedTuple):
@@ -41,7 +44,7 @@ class Source(ABC):
         self.path = path
         self.files = files
         self.named_as: list[Path] = []  # the path that the user gave, which may not be among those
-        self.stored: Path | bytes | None = None  # from which another process can read the model again
+        self.stored: StoredSource | None = None
         self.opset = opset  # the default for ONNX output
 
     @abstractmethod

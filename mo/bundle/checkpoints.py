@@ -1,9 +1,8 @@
 """Checks and loads a checkpoint of transformers, so that none of its repository's code runs."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,9 @@ PICKLED = (
     "mo never loads a pickle, since it can run code. If you trust it, save it as safetensors:\n"
     "  transformers.AutoModelFor<Task>.from_pretrained(NAME).save_pretrained(FOLDER)"
 )
+_WHOLE, INDEX = "model.safetensors", "model.safetensors.index.json"
 _SEQUENCE_TASKS = "automatic-speech-recognition", "text2text-generation", "image-to-text"
+_OWN_CODE = "its code is in the repository, and mo runs none"
 _CHOOSE = "Choose with --task, as in --task feature-extraction."
 
 
@@ -28,24 +29,35 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def section(config: dict[str, Any], name: str) -> dict[str, Any]:
+    """Returns the config of a part of the model, such as its decoder, or an empty one."""
+    return found if isinstance(found := config.get(name), dict) else {}
+
+
+def architectures(config: dict[str, Any]) -> list[str]:
+    return list(map(str, names)) if isinstance(names := config.get("architectures"), list) else []
+
+
 def shards_of(folder: Path) -> list[Path]:
-    index = folder / "model.safetensors.index.json"
-    names = dict(read_json(index).get("weight_map", {})).values() if index.is_file() else ["model.safetensors"]
-    for name in (shards := sorted(set(map(str, names)))):
+    """Returns the files that transformers would load: those that config.json names, the whole one, or the shards."""
+    usual = INDEX if (folder / INDEX).is_file() and not (folder / _WHOLE).is_file() else _WHOLE
+    shards = [str(read_json(folder / "config.json").get("transformers_weights") or usual)]
+    if shards[0].endswith(".index.json") and Path(shards[0]).name == shards[0]:
+        if not isinstance(places := read_json(index := folder / shards[0]).get("weight_map"), dict):
+            raise Error(f"cannot read {index}: it has no weight_map")
+        shards = sorted(set(map(str, places.values())))
+    for name in shards:
         if Path(name).name != name or not name.endswith(".safetensors") or not (folder / name).is_file():
             raise Error(f"{folder} lacks its weights as safetensors: {name}", hint=PICKLED)
     return [folder / name for name in shards]
 
 
 def require_plain(folder: Path) -> None:
-    """Refuses a checkpoint that needs a pickle, a kernel from the hub or another library."""
+    """Refuses a checkpoint that needs a kernel from the hub or another library."""
     config = read_json(folder / "config.json")
-    shards_of(folder)
     if (folder / "adapter_config.json").exists():
         raise Error(f"{folder} holds an adapter", hint="Merge it with merge_and_unload(), and save the result.")
     for key, value in _entries(config):
-        if key == "transformers_weights" and not str(value).endswith((".safetensors", ".safetensors.index.json")):
-            raise Error(f"config.json names the weights {value!r}", hint=PICKLED)
         if key == "quantization_config" and value:
             raise Error("the checkpoint is quantised", hint="Convert the float one, with --weight_format int8 or int4.")
         if "_implementation" in key and key != "_attn_implementation_autoset" and "/" in str(value):
@@ -71,11 +83,14 @@ def loader_for(folder: Path, task: str | None) -> tuple[Any, str]:
     try:
         tasks = TasksManager.get_supported_tasks_for_model_type(kind, "onnx", library_name="transformers")
     except KeyError:
-        why = "its code is in the repository, and mo runs none" if "auto_map" in config else "optimum does not know it"
+        why = _OWN_CODE if "auto_map" in config else "optimum does not know it"
         raise Error(f"cannot export a model of type '{kind}': {why}") from None
+    own = [name for name in architectures(config) if not hasattr(transformers, name)]
+    if own and "auto_map" in config:  # transformers' class for the same model type may compute something else
+        raise Error(f"cannot export {own[0]}: {_OWN_CODE}")
     if task is None:
         try:
-            architecture = getattr(transformers, config["architectures"][0])
+            architecture = getattr(transformers, architectures(config)[0])
             task = TasksManager.infer_task_from_model(architecture)
         except (AttributeError, LookupError, TypeError, ValueError):
             raise Error("cannot tell the model's task from config.json", hint=_CHOOSE) from None
@@ -106,18 +121,3 @@ def load_as_users_do(folder: Path, task: str | None) -> Any:
     """Loads the model for --verify. FP32 holds BF16 and FP16 weights exactly."""
     loader, dtype = loader_for(folder, task)[0], import_extra("torch", "hub").float32
     return loader.from_pretrained(folder, dtype=dtype, use_safetensors=True, trust_remote_code=False).eval()
-
-
-def in_pytorch(
-    folder: Path, task: str | None, inputs: list[str], outputs: list[str]
-) -> Callable[[list[Any]], list[Any]]:
-    """Returns a function that runs the checkpoint, which it loads on its first call."""
-    loaded = cache(lambda: load_as_users_do(folder, task))
-
-    def run(arrays: list[Any]) -> list[Any]:
-        model, torch = loaded(), import_extra("torch", "hub")
-        with torch.no_grad():
-            results = model(**{name: torch.from_numpy(array.copy()) for name, array in zip(inputs, arrays)})
-        return [results.get(name, results[index]).numpy() for index, name in enumerate(outputs)]
-
-    return run

@@ -24,7 +24,7 @@ def has_past(proto: ModelProto) -> bool:
     return any(value.name.startswith(PAST) for value in proto.graph.input)
 
 
-def is_crossed(name: str) -> bool:
+def is_cross_attention(name: str) -> bool:
     """Whether a cache belongs to a cross-attention."""
     return ".encoder." in name
 
@@ -56,7 +56,9 @@ def _branch(merged: ModelProto, name: str) -> ModelProto:
 
 
 def joined(first: ModelProto, later: ModelProto) -> ModelProto:
-    crossed = [value.name for value in later.graph.input if value.name.startswith(PAST) and is_crossed(value.name)]
+    crossed = [
+        value.name for value in later.graph.input if value.name.startswith(PAST) and is_cross_attention(value.name)
+    ]
     made = {value.name for value in first.graph.output}
     if missing := [name for name in map(present_of, crossed) if name not in made]:
         raise Error(f"the first decoder has no output '{missing[0]}'", hint=_AGAIN)
@@ -66,12 +68,14 @@ def joined(first: ModelProto, later: ModelProto) -> ModelProto:
     taken = {name for node in later.graph.node for name in (*node.input, *node.output)}
     names = {name: f"first/{name}" for name in own if name in taken} | {present_of(name): name for name in crossed}
     protos.rename(start, names)
+    for node in start.node:  # the decoders name their nodes alike, which ONNX Runtime refuses in one graph
+        node.name = node.name and f"first/{node.name}"
     inputs = {value.name: value for value in (*first.graph.input, *later.graph.input) if value.name not in crossed}
     graph = helper.make_graph(
         [*start.node, *later.graph.node],
         "decoder",
         sorted(inputs.values(), key=lambda value: value.name != "input_ids"),  # sizes come from the first input
-        [value for value in later.graph.output if not is_crossed(value.name)],
+        [value for value in later.graph.output if not is_cross_attention(value.name)],
         [*start.initializer, *later.graph.initializer],
     )
     _declare_tokens(graph, takes_several=any(node.op_type in _CAUSAL for node in later.graph.node))

@@ -1,9 +1,11 @@
 """One folder under one request: a job for each of its models, and the files that go with them."""
 
+import filecmp
 import shutil
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
@@ -12,21 +14,22 @@ from typing import Any
 from ..back.files import Staging
 from ..errors import Error
 from ..formats import WRITERS
-from ..front.onnx.source import OnnxSource
-from ..front.torch.source import TorchSource
 from ..job import Job
 from ..request.options import Options
-from .checkpoints import in_pytorch, read_json, require_plain
+from ..samples import replayable
+from .checkpoints import INDEX, architectures, read_json, require_plain, shards_of
 from .children import started
-from .decoders import PAST
-from .hub import COMPANION_SUFFIXES, download
+from .companions import COMPANIONS, TOKENIZER_IRS, companions_of, files_named
+from .decoders import has_past
+from .hub import download
 from .parts import has_states, parts_of
-from .recognition import SINGLE, STEMS, hub_name, is_checkpoint, onnx_files
+from .recognition import SINGLE, STEMS, WEIGHTS, hub_name, is_checkpoint, onnx_files
+from .sources import Checkpoint
 
-# These name the tensors or sizes of one model.
-_FOR_ONE_MODEL = """input output input_shape batch dynamic_batch freeze_placeholder_with_value mean_values scale_values
-    scale reverse_input_channels layout source_layout target_layout transform explain quantize
-    calibration_data rename""".split()  # noqa: SIM905
+# The flags that change one model's inputs or outputs.
+INTERFACE_FLAGS = """input output input_shape batch dynamic_batch freeze_placeholder_with_value mean_values scale_values
+    scale reverse_input_channels layout source_layout target_layout transform rename io_type""".split()  # noqa: SIM905
+_FOR_ONE_MODEL = *INTERFACE_FLAGS, "explain", "calibration_data"
 _NOT_FOR_FOLDERS = "c_array", "dump_after", "example_input", "signature"
 _TOKENIZER_FILES = "tokenizer.json", "tokenizer_config.json", "vocab.json", "vocab.txt", "spiece.model"
 
@@ -35,7 +38,8 @@ class Bundle:
     def __init__(
         self, given: Path, options: Options, on_step: Callable[[str, str], None] = lambda phase, step: None
     ) -> None:
-        self.options, self.on_step, self.own_warnings = options, on_step, list[str]()
+        self.options = replace(options, calibration_data=replayable(options.calibration_data))
+        self.on_step, self.own_warnings = on_step, list[str]()
         _refuse_flags(options, _NOT_FOR_FOLDERS, "a checkpoint or a folder")
         if not options.output_formats:
             raise Error("--output_format none does not work on a folder", hint="Name one of its ONNX files.")
@@ -46,7 +50,9 @@ class Bundle:
         self.folder = given.absolute() if name is None else download(name)
         self.name = options.model_name or (given.resolve().name if name is None else Path(name.partition("@")[0]).name)
         self.config = read_json(self.folder / "config.json")
-        self.has_checkpoint = is_checkpoint(self.folder) and not self._prefers_onnx()
+        self.has_checkpoint = is_checkpoint(self.folder)
+        self.weights = shards_of(self.folder) if self.has_checkpoint else list(onnx_files(self.folder).values())
+        self.companions = companions_of(self.folder, self.weights)
         self.jobs: dict[str, dict[str, Job]] = {}  # by format, then by the stem of the source's file
         try:
             with ExitStack() as children:
@@ -55,13 +61,8 @@ class Bundle:
             self.close()
             raise
 
-    def _prefers_onnx(self) -> bool:
-        """An export beside the checkpoint saves ours, but one in a subfolder is often old or for another runtime."""
-        files = onnx_files(self.folder).values()
-        return bool(files) and (not any(self.folder.glob("*.safetensors")) or next(iter(files)).parent == self.folder)
-
     def _convert(self, children: ExitStack) -> None:
-        formats, kind = self.options.output_formats, str(self.config.get("model_type"))
+        formats = self.options.output_formats
         if self.has_checkpoint:
             require_plain(self.folder)
         elif self.options.task:
@@ -79,34 +80,33 @@ class Bundle:
         if len(self.files) > 1 and SINGLE not in self.files:
             _refuse_flags(self.options, _FOR_ONE_MODEL, "a folder of several models")
         for format in formats:
-            parts = parts_of(self.files, self.options, format, kind)
-            self.jobs[format] = {stem: Job(self._own(x.source), x.options, self.on_step) for stem, x in parts.items()}
-            for job in self.jobs[format].values():
-                job.converted(format)
-        sources = (job.source for _, _, job in self.each_job())
-        if self._is_decoder() and not any(name.startswith(PAST) for x in sources for name in x.input_sizes()):
-            self.own_warnings.append("The decoder was exported without its past, so the pipelines cannot load it.")
+            self.jobs[format] = self._converted(format)
         if tokenizer is not None:
             self.on_step("export", "convert_tokenizer")
             try:
                 tokenizer(lambda step: None)
             except Error as error:
-                for path in self.work.glob("openvino_*"):
+                for path in self.work.glob(TOKENIZER_IRS):
                     path.unlink()
                 self.own_warnings.append(f"The folder gets no tokenizer for OpenVINO's pipelines: {error}")
 
-    def _own(self, source: OnnxSource) -> OnnxSource:
-        """Makes --verify compare a checkpoint's only model with PyTorch, and not with our own export."""
-        if not self.has_checkpoint:
-            return source
-        ends = list(source.input_sizes()), [value.name for value in source.proto.graph.output]
-        call = in_pytorch(self.folder, self.options.task, *ends) if len(self.files) == 1 else None
-        return TorchSource(source.path, source, call)
+    def _converted(self, format: str) -> dict[str, Job]:
+        parts, jobs = parts_of(self.files, self.options, format, str(self.config.get("model_type"))), {}
+        has_caches = any(has_past(part.source.proto) for part in parts.values())
+        if self.options.stateful and not has_caches:
+            raise Error("--stateful: no model of the folder takes its past")
+        if self._is_decoder() and not has_caches:
+            self.own_warnings.append("The decoder was exported without its past, so the pipelines cannot load it.")
+        checkpoint = Checkpoint(self.folder, self.options.task, len(self.files) == 1 and not has_caches)
+        for stem, (source, options) in parts.items():
+            jobs[stem] = Job(checkpoint.source(source) if self.has_checkpoint else source, options, self.on_step)
+            jobs[stem].converted(format)
+        return jobs
 
     def _is_decoder(self) -> bool:
         if self.options.task:
             return self.options.task.startswith("text-generation")
-        return any(str(name).endswith(("CausalLM", "LMHeadModel")) for name in self.config.get("architectures") or ())
+        return any(name.endswith(("CausalLM", "LMHeadModel")) for name in architectures(self.config))
 
     @cached_property
     def files(self) -> dict[str, Path]:
@@ -119,8 +119,10 @@ class Bundle:
 
     @property
     def warnings(self) -> list[str]:
-        of_jobs = (warning for jobs in self.jobs.values() for job in jobs.values() for warning in job.warnings)
-        return list(dict.fromkeys([*of_jobs, *self.own_warnings]))
+        of_jobs = [job.warnings for _, _, job in self.each_job()]
+        # A job knows only its own format, and a pass to skip may belong to another.
+        found = (x for own in of_jobs for x in own if not x.startswith("--skip") or all(x in each for each in of_jobs))
+        return list(dict.fromkeys([*found, *self.own_warnings]))
 
     def each_job(self) -> Iterator[tuple[str, str, Job]]:
         """Yields each job with its format and the name of its file."""
@@ -129,30 +131,34 @@ class Bundle:
 
     def write(self, folder: Path, staging: Staging) -> list[Path]:
         """Writes all formats into one folder, and returns the files."""
-        self._refuse_leftovers(folder)
-        companions, paths = self._companions(), list[Path]()
-        staging.protect(list(self.folder.iterdir()) if folder.resolve() != self.folder.resolve() else [])
+        folder, paths = folder.absolute(), list[Path]()
+        made = files_named(self.work, [*COMPANIONS, TOKENIZER_IRS])
+        copies = {folder / path.name: path for path in (*made, *self.companions)}
+        self._refuse_other_models(folder, copies)
+        staging.protect([*self.weights, *self.companions, self.folder / INDEX])
         for format, name, job in self.each_job():
-            job.written[format] = job.write(format, folder.absolute() / name, staging)
+            job.written[format] = job.write(format, folder / name, staging)
             paths += job.written[format].sizes
-        for name, source in companions.items():
-            if (path := folder.absolute() / name).resolve() != (self.folder / name).resolve() or not path.exists():
+        for path, source in copies.items():
+            if not (path.exists() and path.samefile(source)):
                 with source.open("rb") as content, staging.open(path) as file:
                     shutil.copyfileobj(content, file)
                 paths.append(path)
         return paths
 
-    def _companions(self) -> dict[str, Path]:
-        made = (path for path in self.work.iterdir() if path.suffix == ".json" or path.name.startswith("openvino_"))
-        given = (x for x in self.folder.iterdir() if x.suffix in COMPANION_SUFFIXES and ".index." not in x.name)
-        return {path.name: path for path in (*sorted(made), *sorted(given)) if path.is_file()}
+    def _refuse_other_models(self, folder: Path, copies: dict[Path, Path]) -> None:
+        """The loaders choose by the files that they find, so another model's would be mixed with ours.
 
-    def _refuse_leftovers(self, folder: Path) -> None:
-        """The loaders choose by the files that they find, so another conversion's would be mixed with ours."""
-        for format, jobs in self.jobs.items():
-            for path in (folder / _file_name(format, stem) for stem in STEMS if stem not in jobs):
-                if path.exists():
-                    raise Error(f"{path} belongs to another model", hint="Remove it, or choose another folder.")
+        A config or a tokenizer that differs from ours is replaced only together with all of its model.
+        """
+        models = {folder / name for _, name, _ in self.each_job()}
+        given = (path for path, source in copies.items() if source in self.companions and path.is_file())
+        changed = [path for path in given if not filecmp.cmp(path, copies[path], shallow=False)]
+        patterns = [_file_name(format, stem) for format in (WRITERS if changed else self.jobs) for stem in STEMS]
+        patterns += [*WEIGHTS, *COMPANIONS, TOKENIZER_IRS] if changed else []
+        others = [path for path in files_named(folder, patterns) if path not in models and path not in copies]
+        if found := others or ([] if any(map(Path.exists, models)) else changed):
+            raise Error(f"{found[0]} belongs to another model", hint="Choose another folder, or remove that file.")
 
     def report(self) -> dict[str, Any]:
         """Returns each model's report, by the name of its file."""

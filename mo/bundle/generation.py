@@ -99,7 +99,7 @@ def with_pasts(files: Mapping[str, Path], *_: object) -> Runner:
             switch = {decoders.SWITCH: [bool(pasts)]}
             results = (later if pasts else first)(offered | encoded | pasts | switch, len(feed[PROMPT]))
             for name in later.inputs:
-                if name.startswith(decoders.PAST) and not (name in pasts and decoders.is_crossed(name)):
+                if name.startswith(decoders.PAST) and not (name in pasts and decoders.is_cross_attention(name)):
                     pasts[name] = results[decoders.present_of(name)]
             return results["logits"][:, -1]
 

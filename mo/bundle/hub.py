@@ -6,11 +6,9 @@ from pathlib import Path
 
 from ..errors import Error
 from ..host.runtimes import import_extra
-from .checkpoints import PICKLED
-from .recognition import DECODER, MERGED, STEMS, WITH_PAST
-
-# Of configs and tokenizers.
-COMPANION_SUFFIXES = ".json", ".txt", ".model", ".spm", ".jinja", ".tiktoken", ".codes"
+from .checkpoints import INDEX, PICKLED
+from .companions import COMPANIONS
+from .recognition import DECODER, MERGED, SAFETENSORS, STEMS, WITH_PAST
 
 
 def download(name: str) -> Path:
@@ -18,7 +16,6 @@ def download(name: str) -> Path:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     hub = import_extra("huggingface_hub", "hub")
     repository, _, revision = name.partition("@")
-    companions = [f"*{suffix}" for suffix in COMPANION_SUFFIXES]
 
     def fetch(patterns: Sequence[str], ignored: Sequence[str] = ("*/*",)) -> Path:
         try:
@@ -31,10 +28,10 @@ def download(name: str) -> Path:
             raise Error(f"cannot download hf://{name}: {' '.join(lines[:2])[:400]}", hint=hint) from error
         return Path(found)
 
-    folder = fetch([*companions, "model*.safetensors"])
+    folder = fetch([*COMPANIONS, SAFETENSORS, INDEX])
     if not (folder / "config.json").is_file():
         raise Error(f"hf://{name} has no config.json, so it is not a model of transformers")
-    if any(folder.glob("model*.safetensors")):
+    if any(folder.glob(SAFETENSORS)):
         return folder
     for skipped in (DECODER, WITH_PAST), ():  # the merged decoder holds both of those
         stems = [stem for stem in STEMS if stem not in skipped]

@@ -31,15 +31,15 @@ def has_states(format: str) -> bool:
 def parts_of(files: Mapping[str, Path], options: Options, format: str, kind: str) -> dict[str, Part]:
     """Returns the models by the stems of their files. `kind` is the config's model type."""
     parts = _parts(files, replace(options, output_formats=(format,), stateful=False, model_name=None), format, kind)
-    sizes = _shared_out(options.dims, parts, lambda x: chain(*x.input_sizes().values()))
-    kept = _shared_out(options.keep_precision, parts, _names_in)
+    sizes = _distributed(options.dims, parts, lambda x: chain(*x.input_sizes().values()))
+    kept = _distributed(options.keep_precision, parts, _names_in)
     for stem, (source, own) in parts.items():
         dims = {name: options.dims[name] for name in sizes[stem]}
         parts[stem] = Part(source, replace(own, dims=dims, keep_precision=kept[stem]))
     return parts
 
 
-def _shared_out(
+def _distributed(
     patterns: Iterable[str], parts: Mapping[str, Part], names_in: Callable[[OnnxSource], Iterable[str]]
 ) -> dict[str, tuple[str, ...]]:
     """Gives each model those names of a flag that it has. One that none has goes to all, which then report it."""

@@ -11,7 +11,7 @@ from ..errors import Error
 from ..graph import Array, Graph, dtypes
 from ..host.runtimes import Feed
 from ..symbolic import evaluate
-from .checkpoints import read_json
+from .checkpoints import read_json, section
 from .generation import PROMPT, PROMPT_MASK
 
 _BATCHES = (
@@ -41,7 +41,7 @@ def prompts(folder: Path, config: dict[str, Any], encoder: Graph | None, decoder
 
 def _start_token(folder: Path, config: dict[str, Any]) -> int:
     settings = read_json(path) if (path := folder / "generation_config.json").is_file() else {}
-    found = (each.get("decoder_start_token_id") for each in (settings, config, config.get("decoder", {})))
+    found = (each.get("decoder_start_token_id") for each in (settings, config, section(config, "decoder")))
     return next((token for token in found if isinstance(token, int)), 0)
 
 
@@ -69,9 +69,8 @@ def _encoder_inputs(encoder: Graph, config: dict[str, Any], rows: int, text: Fee
     sizes, feed = example_sizes(*constrain(encoder)) or {}, {}
     for tensor in encoder.inputs:
         shape = [rows, *(int(evaluate(size, sizes)) for size in tensor.shape[1:])]
-        if tensor.rank == 4 and (side := config.get("encoder", {}).get("image_size")):
+        if tensor.rank == 4 and (side := section(config, "encoder").get("image_size")):
             shape[2:] = np.broadcast_to(side, 2)
-        feed[tensor.name] = (rng.uniform(-1, 1, shape) if dtypes.is_float(tensor.dtype) else np.ones(shape)).astype(
-            np.float32 if dtypes.is_float(tensor.dtype) else tensor.dtype
-        )
+        is_float = dtypes.is_float(tensor.dtype)
+        feed[tensor.name] = rng.uniform(-1, 1, shape).astype(np.float32) if is_float else np.ones(shape, tensor.dtype)
     return feed

@@ -10,6 +10,8 @@ ENCODER, DECODER, WITH_PAST, MERGED = (
 )
 SINGLE = "model"
 STEMS = SINGLE, ENCODER, DECODER, WITH_PAST, MERGED
+SAFETENSORS = "model*.safetensors"
+WEIGHTS = "*.safetensors", "pytorch_model*.bin"
 
 
 def hub_name(path: Path) -> str | None:
@@ -24,7 +26,8 @@ def is_bundle(path: Path) -> bool:
 
 
 def is_checkpoint(folder: Path) -> bool:
-    return any(folder.glob("*.safetensors")) or any(folder.glob("pytorch_model*.bin"))
+    """Safetensors come before ONNX files beside them, which may be older or quantised. Pickles come last."""
+    return any(folder.glob(SAFETENSORS)) or (not onnx_files(folder) and any(any(folder.glob(x)) for x in WEIGHTS))
 
 
 def onnx_files(folder: Path) -> dict[str, Path]:

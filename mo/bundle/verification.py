@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -15,18 +15,17 @@ from ..measures import Finding, Kind, Precision
 from ..measures.arrays import Unlike
 from ..measures.dense import Logits
 from ..measures.limits import limits_for
+from ..samples import replayable
 from ..verify.findings import FileFindings, Run, Verification, describe
 from ..verify.lines import about_run
 from ..verify.precision import precision_of
 from ..verify.sessions import file_session
 from . import generation
 from .decoders import PAST
-from .folder import Bundle
+from .folder import INTERFACE_FLAGS, Bundle
 from .prompts import prompts
 from .recognition import ENCODER
 
-_GENERATORS = {"ir": generation.with_states, "onnx": generation.with_pasts}
-_PRECISIONS: tuple[Precision, ...] = "exact", "fp16", "requantized", "int8", "int4"
 _KIND = Kind("logits", "the decoder generates from them")
 
 
@@ -38,9 +37,10 @@ def verify(bundle: Bundle, inputs: Any = None, on_line: Callable[[str], None] = 
         found.lines.append(line)
         on_line(line)
 
-    generating = {format: jobs for format, jobs in bundle.jobs.items() if format in _GENERATORS and _decoder(jobs)}
-    if generating and inputs is not None:
-        raise Error("a folder that generates is verified on built-in prompts, and takes no other inputs")
+    generating = {format: jobs for format, jobs in bundle.jobs.items() if _generates(bundle, format)}
+    if generating and (inputs is not None or bundle.options.output_kinds):
+        raise Error("a folder that generates is verified on built-in prompts, with no other inputs or --output_kind")
+    inputs = replayable(inputs)
     for format, name, job in bundle.each_job():
         if format not in generating:
             job.require_runtimes([format])
@@ -59,6 +59,14 @@ def verify(bundle: Bundle, inputs: Any = None, on_line: Callable[[str], None] = 
     finally:
         release_workers()
     return found
+
+
+def _generates(bundle: Bundle, format: str) -> bool:
+    """The prompts need the source's own inputs, with dynamic sizes."""
+    decoder = _decoder(bundle.jobs[format])
+    if decoder is None or WRITERS[format].generate is None or "logits" not in decoder.analyzed.graph.output_names:
+        return False
+    return bundle.options.given.keys().isdisjoint([*INTERFACE_FLAGS, "dim"])
 
 
 def _decoder(jobs: dict[str, Job]) -> Job | None:
@@ -85,13 +93,14 @@ def _cases(bundle: Bundle, jobs: dict[str, Job]) -> list[tuple[Feed, Any]]:
 
 def _compare(format: str, jobs: dict[str, Job], cases: list[tuple[Feed, Any]]) -> FileFindings:
     """Feeds the source's tokens. If each step chooses the next of them, greedy generation gives the source's text."""
-    decoder = _decoder(jobs)
-    assert decoder is not None
+    decoder, generate = _decoder(jobs), WRITERS[format].generate
+    assert decoder is not None and generate is not None
     paths = {stem: next(iter(job.written[format].sizes)) for stem, job in jobs.items()}
-    precision = max((precision_of(x.analyzed.graph, x.converted(format)) for x in jobs.values()), key=_PRECISIONS.index)
+    precisions = (precision_of(job.analyzed.graph, job.converted(format)) for job in jobs.values())
+    precision = max(precisions, key=get_args(Precision).index)
     path, measure, same, fault = next(iter(decoder.written[format].sizes)), Logits(_KIND), list[bool](), ""
     try:
-        run = file_session(WRITERS[format], partial(_GENERATORS[format], paths), path, decoder.analyzed)
+        run = file_session(WRITERS[format], partial(generate, paths), path, decoder.analyzed)
         for feed, expected in cases:
             (logits,) = run(feed)
             measure.add(logits, expected)

@@ -26,7 +26,8 @@ def read_source(model: object, options: Options) -> Source:
                 raise WrongFormat("it is a folder" if model.is_dir() else "its format is unknown")
             source = reader.read(model, options)
         source.named_as.append(model)
-        source.stored = model if source.exported is None else None  # an export takes too long to repeat
+        if source.exported is None:  # an export takes too long to repeat
+            source.stored = model
         return source
     content = _content(model)
     reader = next((reader for reader in READERS.values() if reader.accepts(content)), None)

@@ -17,7 +17,17 @@ from .spool import Spool
 
 SampleData: TypeAlias = str | os.PathLike[str] | Mapping[str, Any] | Iterable[Mapping[str, Any]]
 
-__all__ = ["SampleData", "Samples", "Spool"]
+__all__ = ["SampleData", "Samples", "Spool", "replayable"]
+
+
+def replayable(data: SampleData | None) -> SampleData | None:
+    """Lets several jobs read the items of a generator."""
+    if not isinstance(data, Iterator):
+        return data
+    spool: Spool[Any] = Spool()
+    for item in data:
+        spool.append(dict(item) if isinstance(item, Mapping) else item)
+    return spool
 
 
 class Samples:

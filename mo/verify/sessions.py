@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 
 from ..branch import Branch, Interface, Notes
 from ..branch.ports import Ports
+from ..branch.source import StoredSource
 from ..branch.states import State
 from ..formats import READERS, Reader, Writer
 from ..graph import DType, Graph, Tensor, Workspace
@@ -182,11 +183,11 @@ def _load_file(run: Callable[..., Runner], path: Path, ends: _Ends, ports: Ports
 
 
 def _load_source(
-    run: Callable[..., Runner], stored: Path | bytes, ends: _Ends, inputs: Sequence[_Port], outputs: list[str]
+    run: Callable[..., Runner], stored: StoredSource, ends: _Ends, inputs: Sequence[_Port], outputs: list[str]
 ) -> Runner:
     from ..front.recognition import read_source
 
     if stored not in held:
-        held[stored] = read_source(stored, ends.options)
+        held[stored] = stored() if callable(stored) else read_source(stored, ends.options)
     branch = ends.branch(held[stored])
     return run(branch, [port.tensor(branch.graph) for port in inputs], outputs)

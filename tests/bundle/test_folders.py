@@ -10,6 +10,8 @@ from onnx import TensorProto, helper, numpy_helper
 
 from mo import Error, convert_model
 from mo.bundle import protos
+from mo.bundle.checkpoints import shards_of
+from mo.bundle.recognition import is_checkpoint
 from mo.host.runtimes import import_openvino
 from support import layers, mo, model, onnxruntime, weight
 
@@ -150,7 +152,9 @@ def test_a_16_bit_decoder_gets_fp32_logits_and_fused_caches(half, tmp_path):
             array = numpy_helper.to_array(tensor).clip(-6e4).astype(dtype)
             tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
     run = mo(saved(tmp_path / "source", model=proto), "-o", tmp_path / "out")
-    assert run.status == 0, run.err
+    assert (run.status, run.err) == (0, "")
+    alone = mo(tmp_path / "source" / "model.onnx", "--stateful", "-o", tmp_path)
+    assert ("The logits stay BF16" in alone.err) == (half == TensorProto.BFLOAT16)
     compiled = import_openvino().Core().compile_model(tmp_path / "out" / "openvino_model.xml", "CPU", EXACT)
     kernels = [x.get_rt_info()["layerType"].astype(str) for x in compiled.get_runtime_model().get_ops()]
     feed = {"input_ids": np.array([[1, 2, 3]]), "attention_mask": np.ones((1, 3), int), "position_ids": [[0, 1, 2]]}
@@ -199,3 +203,57 @@ def test_flags_that_do_not_fit_are_refused(pair, tmp_path, flags, message):
 def test_checkpoints_that_need_other_code_are_refused(tmp_path, weights, config, message):
     (saved(tmp_path / "source", config) / weights).touch()
     assert message in mo(tmp_path / "source", "-o", tmp_path / "out").err
+
+
+def test_only_configs_and_tokenizers_are_copied_and_no_link_leads_outside(pair, tmp_path):
+    for name in "merges.txt", "token.txt", "trainer_state.json":
+        (pair / name).write_text("text")
+    (pair / "config.json").write_text('{"architectures": 5, "decoder": null}')
+    result = convert_model(pair, output_format="onnx")
+    result.save(out := tmp_path / "out")
+    assert sorted(x.name for x in out.iterdir() if x.suffix != ".onnx") == ["config.json", "merges.txt"]
+    assert result.verify()
+    (pair / "vocab.txt").symlink_to(out / "merges.txt")
+    assert "vocab.txt is a link to a file outside" in mo(pair, "-o", out).err
+
+
+def test_another_models_config_is_replaced_only_with_all_of_that_model(tmp_path):
+    source, out = saved(tmp_path / "source", model=encoder()), saved(tmp_path / "out", {"own": 1})
+    result = convert_model(source, output_format="onnx")
+    with pytest.raises(Error, match=r"config\.json belongs to another model"):
+        result.save(out)
+    (out / "model.onnx").touch()
+    for name in "model.safetensors", "openvino_model.xml", "tokenizer.json":
+        (out / name).touch()
+        with pytest.raises(Error, match=f"{name} belongs to another model"):
+            result.save(out)
+        (out / name).unlink()
+    assert "own" in (out / "config.json").read_text()
+    result.save(out)
+    assert "own" not in (out / "config.json").read_text()
+    assert "is never overwritten" in mo(source, "-o", source, "--report", source / "config.json").err
+
+
+def test_the_weights_are_those_that_transformers_would_load(tmp_path):
+    folder = saved(tmp_path / "source", model=encoder())
+    for name in "model", "shard", "named":
+        (folder / f"{name}.safetensors").touch()
+    (folder / "model.safetensors.index.json").write_text('{"weight_map": {"w": "shard.safetensors"}}')
+    assert is_checkpoint(folder)
+    assert shards_of(folder) == [folder / "model.safetensors"]
+    (folder / "model.safetensors").unlink()
+    assert shards_of(folder) == [folder / "shard.safetensors"]
+    (folder / "config.json").write_text('{"transformers_weights": "named.safetensors"}')
+    assert shards_of(folder) == [folder / "named.safetensors"]
+
+
+def test_all_formats_get_the_samples_of_a_generator(tmp_path):
+    source = saved(
+        tmp_path / "source", model=model("(float[4,32] x) => (float[] y) { y = MatMul(x, wq) }", wq=WEIGHTS["wq"])
+    )
+    samples = [{"x": weight(4, 32, seed=seed)} for seed in range(16)]
+    result = convert_model(source, output_format="onnx,tflite", quantize="int8", calibration_data=iter(samples))
+    found = result.verify(iter(samples))
+    assert (found.ok, found.samples, list(found.files)) == (True, 16, ["onnx", "tflite"])
+    with pytest.raises(Error, match="no model of the folder takes its past"):
+        convert_model(source, stateful=True)

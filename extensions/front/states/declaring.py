@@ -20,6 +20,7 @@ def declare(branch: Branch, states: list[State]) -> None:
         if len(shape) == len(state.start):  # else --dynamic_batch has yet to add an axis
             inputs[state.input].declared = old._replace(shape=shape)
     _note(branch, states)
+    _warn_of_bf16_logits(branch)
 
 
 def _declared_size(
@@ -54,6 +55,15 @@ def _note(branch: Branch, states: list[State]) -> None:
     others = f" and {len(states) - _LISTED} more, which --report lists" if len(states) > _LISTED else ""
     beams = f" The new input '{BEAMS}' reorders them." if batch_size(states) is not None else ""
     branch.notes.summary.append(f"States: {listed}{others}.{beams}")
+
+
+def _warn_of_bf16_logits(branch: Branch) -> None:
+    declared = dict(zip(branch.graph.output_names, branch.graph.output_declarations)).get("logits")
+    if branch.options.stateful and declared and declared.dtype.name == "bfloat16":
+        branch.notes.warn(
+            "The logits stay BF16, which OpenVINO's pipelines do not take. For a model that computes in FP32, "
+            "give mo the folder that holds model.onnx and its config.json."
+        )
 
 
 def _spelt(size: int | InputAxis | Growing) -> int | str:

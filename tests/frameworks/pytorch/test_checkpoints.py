@@ -89,8 +89,9 @@ def test_a_local_decoder_is_verified_against_pytorch_and_loads_in_optimum(tmp_pa
 
     source = transformers.GPT2LMHeadModel(transformers.GPT2Config(99, 64, 32, 2, 2, initializer_range=0.2)).eval()
     source.save_pretrained(tmp_path / "source", max_shard_size="40KB")
-    out = converted(tmp_path / "source", tmp_path / "out", "--output_format", "ir,onnx", "--verify")
+    out = converted(tmp_path / "source", tmp_path / "out", "--output_format", "ir,onnx,tflite", "--verify")
     assert out.count("48 of 48 tokens are the source's: ok") == 2
+    assert "model.tflite, 'logits'" in out
     inputs = {"input_ids": torch.tensor([[5, 6, 7]]), "attention_mask": torch.ones(1, 3).long(), "max_new_tokens": 8}
     for written in (
         OVModelForCausalLM.from_pretrained(tmp_path / "out", ov_config=EXACT),
@@ -130,3 +131,10 @@ def test_no_code_of_a_repository_runs(tmp_path):
     (tmp_path / "model.safetensors").touch()
     assert "its code is in the repository" in mo(tmp_path, "-o", tmp_path / "out").err
     assert not (tmp_path / "mark").exists()
+
+
+def test_a_repositorys_own_class_is_not_taken_for_that_of_its_model_type(tmp_path):
+    config = {"model_type": "bert", "architectures": ["OwnBert"], "auto_map": {"AutoModel": "own.OwnBert"}}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    (tmp_path / "model.safetensors").touch()
+    assert "cannot export OwnBert" in mo(tmp_path, "-o", tmp_path / "out", "--task", "feature-extraction").err

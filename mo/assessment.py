@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from math import isfinite
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-from .back.files import Staging
 from .branch import Branch
 from .calibrate import Calibration
 from .calibrate.observing import observing
@@ -22,7 +20,7 @@ from .measures import Meter
 from .pipeline import Pipeline, Watcher
 from .request.options import Options
 from .rewrite import Pass, Phase
-from .verify.sessions import Session, file_session, require_runtime
+from .verify.sessions import Session, file_session, require_runtime, temporary_file
 
 _CALLS, _SECONDS = 8, 0.3  # at most, for a timing
 _SLOWER = 1.1  # times the float model's time. Less may be noise.
@@ -49,7 +47,13 @@ class Assessment:
         self.pipeline, self.analyzed, self.format = pipeline, analyzed, format
         self.writer, self.options = WRITERS[format], analyzed.options
         self.calibration = Calibration.of(analyzed)
-        self.has_runtime: bool | None = None
+
+    @cached_property
+    def has_runtime(self) -> bool:
+        with suppress(Error):
+            require_runtime(self.writer)
+            return True
+        return False
 
     def convert(self) -> Branch:
         """Returns the converted model, with the findings in its notes."""
@@ -81,7 +85,9 @@ class Assessment:
                 too_few = middle
         if not best.has_integers or 100 * best.meter.error > limit:
             reached = (
-                f"the least error with any layer in int8 is {least:.3g}%" if isfinite(least) else "none comes near"
+                f"the least error with any layer in int8 is {least:.3g}%"
+                if isfinite(least)
+                else "no layer is left in int8"
             )
             hint = "Allow more, or give --weight_format int8 or --precision fp16 in place of --quantize."
             raise Error(f"--max_error {limit:g} cannot be met in the {self.format} output: {reached}", hint=hint)
@@ -91,11 +97,6 @@ class Assessment:
         branch, meter = self.pipeline.convert(options, self.format), Meter(self.analyzed)
         if "quantization" not in branch.notes.remarks:
             return _Trial(branch, meter, None)
-        if self.has_runtime is None:
-            self.has_runtime = False
-            with suppress(Error):
-                require_runtime(self.writer)
-                self.has_runtime = True
         try:
             with self._loaded(branch) if self.has_runtime else self._simulated(options) as run:
                 feeds = self.calibration.feeds(branch, "judging", self.calibration.held_aside)
@@ -110,10 +111,8 @@ class Assessment:
     def _loaded(self, branch: Branch) -> Iterator[Session]:
         """Writes the model to a temporary folder, and loads it with the runtime's default settings, as users will."""
         run = self.writer.defaults.run if self.writer.defaults else self.writer.run
-        with TemporaryDirectory(prefix="mo-", ignore_cleanup_errors=True) as folder:
-            with Staging() as staging:
-                paths = self.writer.write(branch, Path(folder, f"model{self.writer.suffix}"), staging)
-            yield file_session(self.writer, run, paths[0], self.analyzed, branch.interface.ports)
+        with temporary_file(branch) as path:
+            yield file_session(self.writer, run, path, self.analyzed, branch.interface.ports)
 
     @contextmanager
     def _simulated(self, options: Options) -> Iterator[Runner]:

@@ -1,6 +1,7 @@
 """A checkpoint's export as a source, which --verify compares with the checkpoint itself."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,7 +37,8 @@ class Checkpoint(NamedTuple):
         return run
 
 
-class _Stored(NamedTuple):
+@dataclass(frozen=True)
+class _Stored:
     """Makes the source again in the runtime's process, without another export."""
 
     checkpoint: Checkpoint

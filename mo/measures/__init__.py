@@ -32,7 +32,7 @@ _DENSE: dict[str, type[Measure]] = {
 class Meter:
     """Accumulates each output's figures in constant memory.
 
-    The outputs' kinds are told from the source's graph, from --output_kind and from the first expected results.
+    The outputs' kinds are inferred from the source's graph, from --output_kind and from the first expected results.
     """
 
     def __init__(self, branch: Branch, kinds: dict[str, Kind] | None = None) -> None:

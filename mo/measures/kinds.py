@@ -1,4 +1,4 @@
-"""Tells what each output is, from the user's flag, the graph, its name and its values."""
+"""Infers each output's kind from the user's flag, the graph, its name and its values."""
 
 from __future__ import annotations
 

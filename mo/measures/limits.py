@@ -85,7 +85,7 @@ def limits_for(
 ) -> dict[str, float]:
     """Returns the limits of these figures. `counts` has the number of choices behind each figure that is a share.
 
-    A lossy model may always make one of them otherwise, since a near tie would else decide a small trial.
+    A lossy model may always differ in one choice, or a near tie would decide a small trial.
     """
     table, column = {**_EVERY_KIND, **_LIMITS[kind]}, get_args(Precision).index(precision)
     limits = {}

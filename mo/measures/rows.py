@@ -1,4 +1,4 @@
-"""Tells from their values which columns of a list of detections are the box, the score and the labels."""
+"""Infers from their values which columns of a list of detections are the box, the score and the labels."""
 
 from __future__ import annotations
 

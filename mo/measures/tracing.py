@@ -1,4 +1,4 @@
-"""What the graph tells of an output: the operator that gives it its meaning, and what it depends on."""
+"""Traces an output back to the operator that computes it, and to the nodes that it depends on."""
 
 from __future__ import annotations
 

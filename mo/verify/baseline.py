@@ -113,10 +113,10 @@ class Baseline:
         """
         feed, source = self.cases[0].feed, self.by_default
         times: list[list[float]] = [[], []]
-        rivals: list[tuple[Runner, Session]] = [(session, session)]
-        rivals += [(source.run, source.session)] if source else []
+        sides: list[tuple[Runner, Session]] = [(session, session)]
+        sides += [(source.run, source.session)] if source else []
         for _ in range(_TURNS):
-            for (run, clock), taken in zip(rivals, times):
+            for (run, clock), taken in zip(sides, times):
                 with suppress(RunFailed):
                     for _ in range(_CALLS):
                         start = clock.seconds

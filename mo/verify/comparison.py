@@ -11,7 +11,7 @@ from ..host.runtimes import Feed, RunFailed, Runner
 from ..measures import Finding, Meter, Precision
 from ..measures.arrays import Spread, Unlike, finite, largest_difference, leaves, require_alike
 
-# For any tensor, while a fault is traced: of the largest difference, and for integers of the root mean square.
+# For inner tensors, while a fault is traced: on the largest difference, or for a quantised model the root mean square.
 _INNER_LIMITS: dict[Precision, float] = {"exact": 1e-3, "fp16": 0.02, "requantized": 0.1, "int8": 0.2, "int4": 0.4}
 _BEYOND_HOPE = 20  # an excess that the few other samples of a search cannot make up for
 

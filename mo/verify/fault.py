@@ -40,14 +40,14 @@ class Fault:
         self.path, self.written, self.cases, self.does_run = path, written, cases, does_run
         self.options = written.options
         self.compressed = written.notes.compressed
-        self.wide = replace(self.options, keep_precision=("*",)) if self.compressed else self.options
+        self.uncompressed = replace(self.options, keep_precision=("*",)) if self.compressed else self.options
         self.blamed: list[Edit] = []
 
     def lines(self) -> Iterator[str]:
         if self._is_exported_wrongly():
             yield "Cause: the framework's exporter. Its own result already differs from the model, before mo reads it."
             yield "       A trace keeps Python's numbers and branches as they were for the example."
-        elif self.compressed and is_right(self.trials.excess(self.wide, self.cases)):
+        elif self.compressed and is_right(self.trials.excess(self.uncompressed, self.cases)):
             yield from self._about_the_place()
             yield from self._about_weights()
         else:
@@ -81,7 +81,7 @@ class Fault:
             yield f"Cause: {' and '.join(map(str, edits))}."
         elif edits:
             yield f"Cause: {edits[0]}, or what follows from it. Leaving it out does not give a right model either."
-        elif translation := faulty_translation(self.trials, self.wide, self.cases):
+        elif translation := faulty_translation(self.trials, self.uncompressed, self.cases):
             self.blamed = [translation]
             yield f"Cause: {translation}, which computes something other than the source's operator."
         else:
@@ -96,7 +96,7 @@ class Fault:
     def _faulty_edits(self) -> tuple[list[Edit], bool]:
         """Returns the faulty edits, and whether the model is correct without them."""
         edits: list[Edit] = []
-        options = self.wide
+        options = self.uncompressed
         while len(edits) < _MOST_EDITS and (edit := faulty_edit(self.trials, options, self.cases)):
             edits.append(edit)
             options = replace(options, skip=(*options.skip, edit.name))
@@ -130,7 +130,7 @@ class Fault:
 
         is_explained = False
         for case in self.cases:
-            error = self.trials.excess(self.wide, [case])
+            error = self.trials.excess(self.uncompressed, [case])
             if error is None or error == np.inf:
                 return False
             if error > 1 and all(error > 4 * self.comparison.excess(run_nudged, [case]) for _ in range(_NUDGES)):

@@ -37,7 +37,7 @@ Values = dict[Tensor, Any]
 
 
 class Step(NamedTuple):
-    """From some tensors that both models have to the next. Nodes go by the name of an output."""
+    """The nodes between two tensors that both models have. Each goes by the name of an output."""
 
     last: str
     merged: list[str]  # the nodes before it, whose results the written model does not hold
@@ -58,7 +58,7 @@ def locate(trials: Trials, options: Options, cases: Sequence[Case]) -> Location 
     """Locates the error. Returns None if intermediate tensors are unavailable, or exposing them hides the error."""
     origin: Step | None = None
     growths: dict[str, Growth] = {}
-    with suppress(Error, RunFailed), _witness(trials, options, cases) as source:
+    with suppress(Error, RunFailed), _splittable_source(trials, options, cases) as source:
         for search in _searches(trials, options, source, cases):
             origin = origin or search.origin()
             if (growth := search.growth()) and growth.step != origin:
@@ -100,7 +100,7 @@ def locate_failure(trials: Trials, options: Options, cases: Sequence[Case]) -> L
 
 
 @contextmanager
-def _witness(trials: Trials, options: Options, cases: Sequence[Case]) -> Iterator[Branch]:
+def _splittable_source(trials: Trials, options: Options, cases: Sequence[Case]) -> Iterator[Branch]:
     """Yields the source if its runtime can run parts of it, or else its unoptimised translation if that is correct."""
     analyzed = trials.comparison.analyzed
     if analyzed.interface.batch is None and _shows_inner_tensors(analyzed):
@@ -139,17 +139,17 @@ class _Search:
         self.is_wrong, self.port = excesses[self.name] > 1, comparison.names.index(self.name)
         self.error = comparison.inner_error(results[self.port], case.expected[self.port])
         self.output = source.graph.outputs[self.port]
-        ancestors = set(_behind(self.output, {})[1:])
+        ancestors = set(_ancestors(self.output, {})[1:])
         inner = [tensor for tensor in values if tensor in ancestors]
         expected = Reference(source, outputs=[tensor.name for tensor in inner]).run(case.feed) if inner else []
         self.errors = {x: comparison.inner_error(values[x], value) for x, value in zip(inner, expected)}
 
     def origin(self) -> Step:
         wrong = [tensor for tensor, error in self.errors.items() if error]
-        index = bisect_left(range(len(wrong)), True, key=lambda index: self._tips(wrong[: index + 1]))
+        index = bisect_left(range(len(wrong)), True, key=lambda index: self._make_output_wrong(wrong[: index + 1]))
         return self._step([*wrong, self.output][index])
 
-    def _tips(self, given: list[Tensor]) -> bool:
+    def _make_output_wrong(self, given: list[Tensor]) -> bool:
         """Whether the output is wrong when the source continues from the written model's values for `given`."""
         reference = Reference(self.source, given)
         case = self.case._replace(feed=self.case.feed | {tensor.name: self.values[tensor] for tensor in given})
@@ -162,7 +162,7 @@ class _Search:
         """Follows the largest errors back from the output while they are too large, to find the steepest increase."""
         steps, errors, tensor, error = [], self.errors, self.output, self.error
         limit = min(self.comparison.inner_limit, error / 2)
-        while error > limit and (before := [x for x in _behind(tensor, self.values)[1:] if x in errors]):
+        while error > limit and (before := [x for x in _ancestors(tensor, self.values)[1:] if x in errors]):
             source = max(before, key=errors.__getitem__)
             if _NOISE < errors[source] < error / _LEAST_GROWTH:
                 steps.append(Growth(self._step(tensor), errors[source], error))
@@ -170,11 +170,11 @@ class _Search:
         return max(steps, key=lambda step: step.after / step.before, default=None)
 
     def _step(self, tensor: Tensor) -> Step:
-        behind = reversed(_behind(tensor, self.values)[1:])
+        behind = reversed(_ancestors(tensor, self.values)[1:])
         return Step(tensor.name, [x.name for x in behind if x not in self.values and x.producer and x.data is None])
 
 
-def _behind(tensor: Tensor, ends: Values) -> list[Tensor]:
+def _ancestors(tensor: Tensor, ends: Values) -> list[Tensor]:
     """The tensor and those that it is computed from, as far back as `ends`."""
     found, seen = [tensor], {tensor}
     for each in found:

@@ -5,19 +5,22 @@ from __future__ import annotations
 import pickle
 import sys
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import fields, replace
 from functools import partial
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from ..back.files import Staging
 from ..branch import Branch, Interface, Notes
 from ..branch.ports import Ports
 from ..branch.source import StoredSource
 from ..branch.states import State
-from ..formats import READERS, Reader, Writer
+from ..formats import READERS, WRITERS, Reader, Writer
 from ..graph import DType, Graph, Tensor, Workspace
 from ..host.runtimes import Feed, Runner
 from ..host.workers import Worker, held, worker_for
@@ -54,11 +57,10 @@ class _Ends(NamedTuple):
     @staticmethod
     def of(branch: Branch) -> _Ends:
         graph, options = branch.graph, branch.options
-        plain = str, int, float, Path, tuple
-        # The others may hold the user's tensors or generators.
-        kept = {x.name: value for x in fields(options) if type(value := getattr(options, x.name)) in (*plain, bool)}
+        plain = bool, str, int, float, tuple  # the others may hold the user's tensors or generators
+        kept = {x.name: value for x in fields(options) if type(value := getattr(options, x.name)) in plain}
         outputs = list(zip(graph.output_names, map(_Port.of, graph.outputs)))
-        options = Options(**{name: value for name, value in kept.items() if _travels(value)})
+        options = Options(**{name: value for name, value in kept.items() if _is_picklable(value)})
         return _Ends(list(map(_Port.of, graph.inputs)), outputs, branch.interface.states, options)
 
     def branch(self, source: Any = None) -> Branch:
@@ -135,15 +137,25 @@ def file_session(
     return Session(partial(_load_file, run, path, _Ends.of(analyzed), ports), worker)
 
 
+@contextmanager
+def temporary_file(branch: Branch) -> Iterator[Path]:
+    """Writes a converted model, and deletes it when the block ends."""
+    writer = WRITERS[str(branch.format)]
+    with TemporaryDirectory(prefix="mo-", ignore_cleanup_errors=True) as folder:
+        with Staging() as staging:
+            paths = writer.write(branch, Path(folder, f"model{writer.suffix}"), staging)
+        yield paths[0]
+
+
 def _worker(
     row: Reader | Writer, run: object = None, environment: Mapping[str, str] | None = None
 ) -> Callable[[], Worker] | None:
-    if not (sys.executable and _travels((row.runtime, run))):
+    if not (sys.executable and _is_picklable((row.runtime, run))):
         return None
     return partial(worker_for, pickle.dumps(row.runtime), environment or {})
 
 
-def _travels(value: object) -> bool:
+def _is_picklable(value: object) -> bool:
     try:
         pickle.dumps(value)
     except (AttributeError, TypeError, pickle.PicklingError):

@@ -115,8 +115,8 @@ class FileCheck:
         if found.ok:
             return found
         own = of_source.excess if of_source else 0
-        is_telling = own < _HOPELESS or setting is not self.first or rounds_data(self.analyzed.graph)
-        is_as_far = own > 1 and found.excess <= _AS_FAR * own < inf and is_telling
+        is_credible = own < _HOPELESS or setting is not self.first or rounds_data(self.analyzed.graph)
+        is_as_far = own > 1 and found.excess <= _AS_FAR * own < inf and is_credible
         return replace(found, excuse=setting.excuse or (_SOURCE_DISAGREES if is_as_far else ""))
 
     def _excuse_for_failure(self, setting: Setting, error: RunFailed) -> str:

@@ -47,7 +47,7 @@ class _Translations(FirstEdits):
         optional = super().watched(rule)
         return replace(rule, function=noted)
 
-    def behind(self, name: str) -> set[str]:
+    def ancestors(self, name: str) -> set[str]:
         found = {name}
         for each in reversed(self.operands):
             if each in found:
@@ -83,8 +83,8 @@ def faulty_translation(trials: Trials, options: Options, cases: Sequence[Case]) 
         names = [name for name in watcher.makers if name in shown]
         suspects, culprit = [name for name in translated.graph.output_names if name in shown], None
         while wrong := next(filter(is_wrong, suspects), None):
-            behind = watcher.behind(wrong)
-            earlier = [name for name in names if name in behind]
+            ancestors = watcher.ancestors(wrong)
+            earlier = [name for name in names if name in ancestors]
             culprit = [*earlier, wrong][bisect_left(earlier, True, key=lambda name: bool(is_wrong(name)))]
             # Its error may come along another path than the one on which bisection found it.
             suspects = [name for name in watcher.operands[culprit] if name in shown]

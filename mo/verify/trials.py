@@ -7,9 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from math import inf
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from ..back.files import Staging
 from ..branch import Branch
 from ..branch.ports import Ports
 from ..errors import Error
@@ -18,6 +16,7 @@ from ..host.runtimes import RunFailed, Runner
 from ..pipeline import Pipeline, Watcher
 from ..request.options import Options
 from .comparison import Case, Comparison
+from .sessions import temporary_file
 from .settings import Setting
 
 
@@ -37,15 +36,12 @@ class Trials:
     def written(self, options: Options, watcher: Watcher | None = None, format: str = "") -> Iterator[Path]:
         """Yields a converted file that is deleted when the block ends."""
         source, format = self.pipeline.source, format or self.format
-        options = replace(
-            options, rename={}, io_type=options.io_type if format == self.format else None
-        )  # a trial may drop outputs, and goes by the source's names
+        # A trial may drop outputs, so it keeps the source's names.
+        options = replace(options, rename={}, io_type=options.io_type if format == self.format else None)
         branch = Pipeline(source, self.pipeline.extensions, lambda phase, step: None, watcher).convert(options, format)
-        with TemporaryDirectory(prefix="mo-") as folder:
-            with Staging() as staging:
-                paths = WRITERS[format].write(branch, Path(folder, f"trial{WRITERS[format].suffix}"), staging)
-            self.ports[paths[0]] = branch.interface.ports
-            yield paths[0]
+        with temporary_file(branch) as path:
+            self.ports[path] = branch.interface.ports
+            yield path
 
     def excess(self, options: Options, cases: Sequence[Case], watcher: Watcher | None = None) -> float | None:
         """As `Comparison.excess`. None if the model is refused."""

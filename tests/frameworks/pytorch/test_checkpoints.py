@@ -138,3 +138,10 @@ def test_a_repositorys_own_class_is_not_taken_for_that_of_its_model_type(tmp_pat
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "model.safetensors").touch()
     assert "cannot export OwnBert" in mo(tmp_path, "-o", tmp_path / "out", "--task", "feature-extraction").err
+
+
+def test_caches_with_a_fixed_batch_load_in_the_pipelines_version_of_openvino(tmp_path):
+    config = transformers.T5Config(99, 32, 16, 32, 1, num_heads=2, decoder_start_token_id=0)
+    transformers.T5ForConditionalGeneration(config).save_pretrained(tmp_path / "source")
+    out = converted(tmp_path / "source", tmp_path / "out", "--dim", "batch_size=1", "--verify")
+    assert "openvino_decoder_model.xml, 'logits'" in out

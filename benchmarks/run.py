@@ -14,6 +14,7 @@ from models import SCALED, SIDE_BY_SIDE, decoder, heavy_layers, saved, transform
 
 ROUNDS = 3
 SCALES = 3_000, 30_000
+MOST_GROWTH = 12
 JOBS = {
     "IR": ["--compress_to_fp16"],  # as ovc does by default
     "ONNX": ["--output_format", "onnx"],
@@ -62,6 +63,7 @@ def scaling(folder: Path, names: list[str]) -> None:
         "--stateful": (lambda count: saved(decoder(count // 12), folder), ["--stateful"]),
     }
     head("Graph", *JOBS)
+    too_slow = []
     for name in names or graphs:
         (build, flags), seconds = graphs[name], {job: [] for job in JOBS}
         jobs = only.get(name, JOBS)
@@ -70,6 +72,9 @@ def scaling(folder: Path, names: list[str]) -> None:
             for job in jobs:
                 seconds[job].append((measure(ours(model, JOBS[job] + flags), 1) or [float("nan")])[0])
         row(name, *(f"{x[1]:.1f} s, {x[1] / x[0]:.1f} times" if x else "" for x in seconds.values()))
+        too_slow += (f"{name}, {job}" for job, x in seconds.items() if x and not x[1] <= MOST_GROWTH * x[0])
+    if too_slow:
+        sys.exit(f"Failed, or over {MOST_GROWTH} times as long: {'; '.join(too_slow)}")
 
 
 def large(folder: Path, names: list[str]) -> None:

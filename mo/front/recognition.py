@@ -55,9 +55,15 @@ def reading(model: object) -> Iterator[None]:
     except _Unreadable:
         raise
     except OSError as error:
-        raise _Unreadable(f"cannot read {error.filename or name}: {error.strerror}") from None
+        raise _Unreadable(f"cannot read {error.filename or name}: {error.strerror}", hint=_hub_hint(model)) from None
     except Error as error:
         raise _Unreadable(f"cannot read {name}: {error.cause}", hint=error.hint) from error.__cause__
+
+
+def _hub_hint(model: object) -> str:
+    if isinstance(model, Path) and len(model.parts) == 2 and not model.parent.exists():
+        return f"For the checkpoint of that name on the Hugging Face Hub, give hf://{model.as_posix()}."
+    return ""
 
 
 def _identified(model: object) -> Error | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from .compare import at_least, differ
-from .expr import Algebra, Dim, Expr, Kind, Terms, from_polynomial, polynomial
+from .expr import Algebra, Dim, Expr, Kind, Terms, from_polynomial, lower, polynomial
 
 # A broadcast or a constraint over more symbols is not simplified, since the work grows with their square.
 MAX_RELATED_SYMBOLS = 8
@@ -32,8 +32,9 @@ def broadcast_sizes(scope: Algebra, args: tuple[Dim, ...]) -> Dim:
     for arg in args:
         atom = arg.atom if isinstance(arg, Expr) else None
         sizes += atom.args if atom and atom.kind is Kind.BROADCAST else [arg]
-    for size in sorted([*args, *sizes], key=lambda size: 0 if isinstance(size, int) else size.size):
-        if differ(size, 1):
+    are_many = len(sizes) > MAX_RELATED_SYMBOLS
+    for size in sorted(dict.fromkeys([*args, *sizes]), key=lambda size: 0 if isinstance(size, int) else size.size):
+        if lower(size) > 1 if are_many and isinstance(size, Expr) and size.size == 1 else differ(size, 1):
             return size
 
     def absorbs(a: Dim, b: Dim) -> bool:

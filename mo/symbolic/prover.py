@@ -13,6 +13,7 @@ Interval = tuple[int, int]
 
 # How many atoms one proof may expand. The work is exponential in it.
 _DEPTH = 4
+_MOST_CASES = 64  # of one split. A sum of inputs with sizes of their own has one for each input.
 
 
 class Prover:
@@ -143,7 +144,7 @@ class Prover:
 
 
 def _can_open(atom: Atom) -> bool:
-    return isinstance(atom.args[1], int) if atom.kind is Kind.FLOORDIV else atom.kind is not Kind.SYMBOL
+    return isinstance(atom.args[1], int) if atom.kind is Kind.FLOORDIV else 0 < len(atom.args) <= _MOST_CASES
 
 
 def _needs_all_cases(atom: Atom, factor: int) -> bool:

@@ -178,6 +178,7 @@ def test_a_pytorch_file_a_folder_and_a_missing_file(tmp_path):
     assert "torch.export.save(" in message(tmp_path / "m.pt")
     assert "is a folder" in message(tmp_path)
     assert "No such file" in message(tmp_path / "missing.onnx")
+    assert "give hf://nobody/nothing" in message("nobody/nothing")
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,7 @@ def import_tensorflow() -> Any:
     try:
         return importlib.import_module("tensorflow").compat.v1
     except ImportError as error:
-        hint = "Install it: pip install tensorflow-cpu"
+        hint = "Install it: pip install 'model-optimizer[tensorflow]'"
         raise Error(f"--verify runs the source in TensorFlow, which is missing: {error}", hint=hint) from None
 
 

@@ -1,6 +1,7 @@
 """Exports modules and programs, and keeps a way to run each in PyTorch."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
@@ -38,7 +39,7 @@ def of_module(module: Any, options: Options) -> TorchSource:
 def of_program(exported: Any, options: Options) -> TorchSource:
     program, inputs = export(exported), _input_names(exported)
     rename(program, inputs, unique(_output_names(exported), inputs))
-    source = source_of(options, program, _runner(exported))
+    source = source_of(options, program, runner_of(exported))
     shapes = [value.shape for value in program.model.graph.inputs]
     source.size_limits = {str(shapes[index][axis]): x for (index, axis), x in declared_limits(exported).items()}
     return source
@@ -46,7 +47,7 @@ def of_program(exported: Any, options: Options) -> TorchSource:
 
 def of_onnx_program(program: Any, options: Options) -> TorchSource:
     exported = program.exported_program
-    return source_of(options, program, exported and _runner(exported))
+    return source_of(options, program, exported and runner_of(exported))
 
 
 def _user_inputs(exported: Any) -> list[Any]:
@@ -69,13 +70,15 @@ def _output_names(exported: Any) -> list[str]:
     return output_names([path for path, index in leaves_of(nested) if results[index] is not None])
 
 
-def _runner(exported: Any) -> Callable[[list[Any]], list[Any]]:
+def runner_of(exported: Any) -> Callable[[list[Any]], list[Any]]:
+    module = cache(exported.module)  # building it takes longer than a small model's run
+
     def run(arrays: list[Any]) -> list[Any]:
         tensors = map(as_tensor, arrays)
         leaves = [next(tensors) if isinstance(x, TensorArgument) else x.value for x in _user_inputs(exported)]
         positional, keywords = pytree.tree_unflatten(leaves, exported.call_spec.in_spec)
         with torch.no_grad(), quietly():
-            results = pytree.tree_leaves(exported.module()(*positional, **keywords))
+            results = pytree.tree_leaves(module()(*positional, **keywords))
         return [as_array(torch.as_tensor(result)) for result in results if result is not None]
 
     return run

@@ -88,7 +88,7 @@ def rounded(data: Data, axis: int, grid: Grid, emphasis: Array | None = None) ->
     scales, zeros = np.empty(shape, grid.scale_type), np.empty(shape, np.uint8)
     counts = None if emphasis is None else _groups(np.tile(emphasis, _block_rows(data, axis)), grid.group)
 
-    def fit(place: slice, rows: Array) -> tuple[float, ...]:
+    def fit(place: slice, rows: Array) -> Array:
         groups = _groups(rows, grid.group)
         scale, zero = _fit(groups, grid, None if counts is None else counts[: len(groups)])
         scales[place], zeros[place] = scale.reshape(len(rows), -1), zero.reshape(len(rows), -1)
@@ -96,7 +96,7 @@ def rounded(data: Data, axis: int, grid: Grid, emphasis: Array | None = None) ->
         errors = centred * scale[:, None]
         errors -= groups
         squares = (_dot(x, x).sum(dtype=np.float64) for x in (errors, groups))
-        return *squares, np.count_nonzero(centred != 0), np.count_nonzero(groups != 0)
+        return np.array([*squares, np.count_nonzero(centred != 0), np.count_nonzero(groups != 0)])
 
     with np.errstate(all="ignore"):
         missed, whole, kept, nonzero = sum(_by_blocks(fit, data, axis), np.zeros(4))

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mo.graph import Data, Graph, Lazy, Node, Recipe, Tensor, dtypes
+from mo.graph import Data, Graph, Lazy, Node, Quantization, Recipe, Tensor, dtypes
 from mo.graph.data import chunks
 from mo.rewrite import graph_pass
 
@@ -82,6 +82,13 @@ def _is_lowered(node: Node) -> bool:
     return target is not None and not target.keeps_operators and node.op.startswith(target.domain)
 
 
+def _mark_key(value: object) -> Hashable:
+    """Keeps quantisations whole, since `repr` shortens their arrays."""
+    if isinstance(value, list | tuple):
+        return tuple(map(_mark_key, value))
+    return value if isinstance(value, Quantization | str) else repr(value)
+
+
 class _Sharing:
     def __init__(self) -> None:
         self.constants = _Constants()
@@ -127,7 +134,7 @@ class _Sharing:
     def _node_key(self, node: Node) -> Hashable:
         inputs = tuple(map(self._key, node.inputs))
         attrs = node.attrs and frozenset([(name, self._plain(value)) for name, value in node.attrs.items()])
-        marks = node.marks and frozenset([(mark, repr(value)) for mark, value in node.marks.items()])
+        marks = node.marks and frozenset([(mark, _mark_key(value)) for mark, value in node.marks.items()])
         # A target's own cast may have its type from its output alone.
         outputs = tuple([(tensor.omitted, tensor.dtype) for tensor in node.outputs])
         return node.op, frozenset(inputs) if node.op in _COMMUTATIVE else inputs, attrs or None, marks or None, outputs

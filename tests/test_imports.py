@@ -112,7 +112,7 @@ def test_the_command_loads_the_rest_of_onnx_only_on_demand():
     script = """
 import sys, mo.cli
 assert mo.cli.main(sys.argv[1:]) == 0
-assert "onnx.helper" in sys.modules and "onnx.compose" not in sys.modules
+assert "onnx.helper" in sys.modules and {"onnx.compose", "google.protobuf.text_format"}.isdisjoint(sys.modules)
 import onnx.parser
 assert onnx.load(sys.argv[1]).graph.node[0].op_type == "Relu"
 assert not hasattr(onnx, "absent") and all(hasattr(onnx, name) for name in onnx.__all__)

@@ -23,7 +23,7 @@ class Batch:
     outputs: dict[str, int | None] = field(default_factory=dict)  # once the batch is dynamic
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Interface:
     """The model's inputs and outputs, as changed by the flags."""
 
@@ -42,7 +42,7 @@ class Interface:
     widened: list[str] = field(default_factory=list)  # the inputs whose leading 1 the flags have changed
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Notes:
     """Information to report to the user."""
 
@@ -62,7 +62,7 @@ class Notes:
             self.warnings.append(message)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Branch:
     graph: Graph
     source: Source

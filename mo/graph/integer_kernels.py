@@ -11,7 +11,7 @@ from .quantization import Quantization
 _INT8 = np.dtype(np.int8)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class IntegerKernels:
     """Operators go by their ONNX names. Weights are always int8, with a scale per output channel and no zero point."""
 

@@ -11,7 +11,7 @@ from .integer_kernels import IntegerKernels
 from .schemas import NEWEST_OPSET, find_schema
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Target:
     """The capabilities of an output format. It has no name, so that rules test capabilities instead."""
 

@@ -21,7 +21,7 @@ class Operators(Protocol):
     def add_custom(self, classes: Any) -> None: ...
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Workspace:
     """A graph's symbols and operators. It is independent of the source's files, the flags and the report."""
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import importlib
 import pkgutil
-import traceback
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -22,7 +21,7 @@ from ..rewrite.passes import WRITERS_PASSES
 _BUILT_IN = "mo.extensions"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Extensions:
     operators: Registry
     folders: tuple[Path, ...] = ()  # the user's
@@ -97,8 +96,10 @@ class Extensions:
         try:
             yield
         except Exception as error:
+            from traceback import walk_tb
+
             cause = error.__cause__ if isinstance(error, Error) and error.__cause__ else error
-            places = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(cause.__traceback__)]
+            places = [(frame.f_code.co_filename, line) for frame, line in walk_tb(cause.__traceback__)]
             if isinstance(cause, SyntaxError):
                 places.append((cause.filename or "", cause.lineno or 0))
             own = [(file, line) for file, line in places if any(map(Path(file).is_relative_to, self.folders))]

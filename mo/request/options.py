@@ -32,7 +32,7 @@ class ChannelValues(NamedTuple):
     values: tuple[float, ...]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)  # each generated method slows the start
 class Options:
     """One field per flag of flags.py, in its groups, with the flag's default."""
 
@@ -41,7 +41,7 @@ class Options:
     signature: str | None = None
     saved_model_tags: tuple[str, ...] = ()
     input_model_is_text: bool = False
-    example_input: Example | None = field(default=None, compare=False)
+    example_input: Example | None = None
 
     output_formats: tuple[str, ...] = (DEFAULT_WRITER,)
     output_dir: Path = Path()
@@ -76,7 +76,7 @@ class Options:
     keep_precision: tuple[str, ...] = ()
 
     quantize: str | None = None
-    calibration_data: Any = field(default=None, compare=False)  # what `mo.samples.Samples` takes
+    calibration_data: Any = None  # what `mo.samples.Samples` takes
     max_error: float | None = None
     float_steps: int | None = None  # internal: how many groups of layers stay in floats, as --max_error tries them
 
@@ -110,7 +110,7 @@ class Options:
     progress: bool = False
     stream_output: bool = False
     warnings: tuple[str, ...] = ()  # about the flags themselves
-    given: Mapping[str, Any] = field(default_factory=dict, compare=False)  # each flag that asks for something
+    given: Mapping[str, Any] = field(default_factory=dict)  # each flag that asks for something
 
     @property
     def stem(self) -> str:

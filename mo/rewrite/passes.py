@@ -25,7 +25,7 @@ Phase: TypeAlias = Literal["front", "middle", "back"]
 WRITERS_PASSES = "the writers' passes"  # as `before`: the first pass that any writer brings to the phase
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Rule:
     name: str
     ops: tuple[str, ...]
@@ -33,7 +33,7 @@ class Rule:
     implied: Implied | None = None  # attributes and ports that it may ignore. None disables the check.
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pass:
     name: str
     describe: Callable[[], str]  # its line in --list_passes

@@ -16,6 +16,10 @@ def options(*words):
     return make_options(parse_arguments(words))
 
 
+def settings(options):
+    return vars(options) | {"given": None}
+
+
 def test_every_flag_fills_a_field():
     assert {flag.field or name for name, flag in FLAGS.items()} <= {field.name for field in fields(Options)}
 
@@ -32,7 +36,8 @@ def test_every_flag_fills_a_field():
     ],
 )
 def test_ways_to_name_the_model(words):
-    assert options(*words) == Options(Path("net.onnx"), compress_to_fp16=words[0].startswith("--compress") or None)
+    expected = Options(Path("net.onnx"), compress_to_fp16=words[0].startswith("--compress") or None)
+    assert settings(options(*words)) == settings(expected)
 
 
 def test_a_classic_prefix_beats_a_newer_flag():
@@ -76,7 +81,8 @@ def test_help_and_version_import_no_large_library():
     ],
 )
 def test_a_repeated_list_adds_up(flag, first, second):
-    assert options(flag, first, flag, second) == options(flag, f"{first},{second}") != options(flag, second)
+    repeated, joined = options(flag, first, flag, second), options(flag, f"{first},{second}")
+    assert settings(repeated) == settings(joined) != settings(options(flag, second))
 
 
 def test_any_other_repeat_is_warned_of(capsys):

@@ -14,7 +14,7 @@ from ...graph.data import decode, load
 from ...schemas.onnx import SKIPPED
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Weights:
     path: Path | None = None  # of a model that lies in a file
     content: bytes | None = None  # of one that is given in memory

@@ -26,11 +26,9 @@ def lower_dynamic_quantize(node: Node, new: Builder) -> Replacement:
     scale = new.Where(new.Equal(low, high), 1.0, new.Div(new.Sub(high, low), 255.0))
     zero = new.Round(new.Clip(new.Div(new.Neg(low), scale), 0.0, 255.0))
     q_values = new.Clip(new.Add(new.Round(new.Div(x, scale)), zero), 0.0, 255.0)
-    codes, *parameters = node.outputs
-    results = dict(zip(parameters, (scale, cast(new, zero, codes.dtype))))
-    if codes.uses and all(map(_only_widens, codes.readers)):
-        return results | {reader.output: q_values for reader in codes.readers}
-    return results | {codes: cast(new, q_values, codes.dtype)}
+    codes = node.output
+    results = dict(zip(node.outputs, (cast(new, q_values, codes.dtype), scale, cast(new, zero, codes.dtype))))
+    return results | {reader.output: q_values for reader in codes.readers if _only_widens(reader)}
 
 
 def _only_widens(node: Node) -> bool:

@@ -11,6 +11,7 @@ from mo.ops.foreign import foreign_attribute
 from mo.rewrite import Rule, copy_nodes, rules_in
 from mo.rewrite.accounting import lost_output, oversight
 from mo.rewrite.declining import DECLINED
+from mo.rewrite.driver import replaced_tensors
 from mo.symbolic import symbols_of
 
 from ...decompose import ml
@@ -115,8 +116,8 @@ def _decomposed(rule: Rule, depth: int, step: Step) -> list[Value]:
         node.graph.asked.clear()
         if (found := rule.function(node, plain)) is None:
             raise Unknown
-        results = [found] if isinstance(found, Tensor) else list(found)
-        pairs = {old: tensor for old, tensor in zip(node.outputs, results) if tensor}
+        pairs = replaced_tensors(node, found)
+        results = list(map(pairs.get, node.outputs))
         why = None if rule.implied is None else oversight(node, plain.nodes, pairs, rule.implied)
         if why := why or lost_output(node, pairs):
             step.refuse(why)

@@ -84,6 +84,9 @@ CASES = {
         has="CONV_2D DEPTHWISE_CONV_2D",
         lacks="RELU",
     ),
+    "split_even_and_odd_taps": lite(
+        "y = Conv<group=4, pads=[3,3,3,3]>(image, depth, b4)", depth=weight(4, 1, 7, 7), has="ADD", lacks="PAD"
+    ),
     "lower_conv lower_view": lite(
         "e = Unsqueeze(image, l2) y = Conv<group=2, pads=[1,0,1,0,1,1]>(e, cube)",
         cube=weight(4, 2, 2, 2, 3),

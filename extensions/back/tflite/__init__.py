@@ -23,6 +23,7 @@ def passes(phase: Phase) -> list[Pass]:
         return [_pass("lowering.decompose_for_tflite").required()]
     return [
         refuse_float64.required(),
+        _pass("large_filters.split_large_depthwise_filters").only_where(lambda target: not _has_device(target)),
         quantize_layers(_WEIGHTS),
         *port_scales(),
         integer_weights(_WEIGHTS),

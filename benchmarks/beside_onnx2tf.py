@@ -4,10 +4,9 @@ onnx2tf needs an environment of its own, with Python 3.12, so the argument is th
 """
 
 import os
-import statistics
 import sys
 import tempfile
-import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -15,8 +14,9 @@ import onnx
 from ai_edge_litert.interpreter import Interpreter
 from meter import head, measure, row
 from models import channels_last_resnet, saved, transformer
+from runtimes import call_times
 
-ROUNDS, CALLS, OPEN_SIZE = 3, 21, 32
+ROUNDS, OPEN_SIZE = 3, 32
 NETWORKS = {
     "transformer, 4 x 256": lambda: transformer(4, 256),
     "transformer, 12 x 32": lambda: transformer(12, 32),
@@ -30,20 +30,13 @@ def fixed(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def call_times(*paths: Path) -> list[float]:
-    """The median milliseconds of a call to each file, taken in turns on one thread."""
-    interpreters = [Interpreter(str(path), num_threads=1) for path in paths]
-    for interpreter in interpreters:
-        interpreter.allocate_tensors()
-        (given,) = interpreter.get_input_details()
-        interpreter.set_tensor(given["index"], np.random.default_rng(0).standard_normal(given["shape"], np.float32))
-
-    def timed(interpreter: Interpreter) -> float:
-        start = time.perf_counter()
-        interpreter.invoke()
-        return 1000 * (time.perf_counter() - start)
-
-    return [statistics.median(times) for times in zip(*(map(timed, interpreters) for _ in range(CALLS)))]
+def prepared(path: Path) -> Callable[[object], None]:
+    """Returns a call to the file on one thread. It needs no signature, which onnx2tf's files may lack."""
+    interpreter = Interpreter(str(path), num_threads=1)
+    interpreter.allocate_tensors()
+    (given,) = interpreter.get_input_details()
+    interpreter.set_tensor(given["index"], np.random.default_rng(0).standard_normal(given["shape"], np.float32))
+    return lambda _: interpreter.invoke()
 
 
 def compare(name: str, source: Path, onnx2tf: Path) -> None:
@@ -54,14 +47,15 @@ def compare(name: str, source: Path, onnx2tf: Path) -> None:
     if ours is None or theirs is None:
         row(name, *("fails" if found is None else "" for found in (ours, theirs)), "", "")
         return
-    calls = call_times(source.with_suffix(".tflite"), folder / f"{source.stem}_float32.tflite")
+    files = source.with_suffix(".tflite"), folder / f"{source.stem}_float32.tflite"
+    calls = call_times({path.name: prepared(path) for path in files}, {}).values()
     costs = (f"{seconds:.2f} s, {memory:.0f} MiB" for seconds, memory in (ours, theirs))
     row(name, *costs, f"{ours[0] / theirs[0]:.2f}", "{:.2f} ms; {:.2f} ms".format(*calls))
 
 
 if __name__ == "__main__":
     command = Path(sys.argv[1]).resolve()
-    os.environ |= {"ORT_DISABLE_TELEMETRY": "1", "PATH": f"{command.parent}{os.pathsep}{os.environ['PATH']}"}
+    os.environ["PATH"] = f"{command.parent}{os.pathsep}{os.environ['PATH']}"
     head("Model", "mo", "onnx2tf", "Ratio of times", "A call to mo's file; to onnx2tf's")
     for name, build in NETWORKS.items():
         with tempfile.TemporaryDirectory() as scratch:

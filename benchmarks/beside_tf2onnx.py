@@ -3,6 +3,7 @@
 import shutil
 import sys
 import tempfile
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import keras
@@ -18,7 +19,9 @@ for name in NETWORKS:
     network = getattr(keras.applications, name)(weights=None, input_shape=(224, 224, 3))
     with tempfile.TemporaryDirectory() as folder:
         network.export(saved := f"{folder}/net", verbose=False)
-        (lite := Path(folder, "net.tflite")).write_bytes(tf.lite.TFLiteConverter.from_keras_model(network).convert())
+        with redirect_stdout(None):  # it lists every variable
+            content = tf.lite.TFLiteConverter.from_keras_model(network).convert()
+        (lite := Path(folder, "net.tflite")).write_bytes(content)
         for kind, flag, model in ("SavedModel", "--saved-model", saved), ("TFLite", "--tflite", lite):
             commands = (
                 [MO, model, "--output_format", "onnx", "-o", folder],

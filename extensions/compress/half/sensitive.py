@@ -1,12 +1,14 @@
 """Finds the tensors that need more than FP16's precision. Every format follows this one decision."""
 
 from collections.abc import Callable, Iterable, Iterator
+from itertools import filterfalse
 
 import numpy as np
 
 from mo.back.half import LARGEST, SMALLEST_NORMAL
 from mo.branch import Branch
-from mo.graph import Array, Graph, Node, Tensor, dtypes
+from mo.graph import Array, Data, Graph, Node, Tensor, dtypes
+from mo.graph.data import load, slabs
 
 from ..exact import ANGLES, SENSITIVE_PORTS, exact_constants, sums_over_weights
 from ..named import NAMED, named_constants
@@ -105,7 +107,7 @@ def _logarithms(flow: _Flow) -> Iterator[tuple[list[Tensor], str]]:
 
 def _badly_scaled(flow: _Flow) -> Iterator[tuple[list[Tensor], str]]:
     """Finds raw inputs of extreme scale, such as a latitude or a price, by the constants combined with them."""
-    for node in flow.nodes:
+    for node in filterfalse(_centres_codes, flow.nodes):
         layers = [x.producer for x in node.inputs if x.producer is not None and sums_over_weights(x.producer)]
         is_raw = flow.reads_raw(node)
         for port, x in enumerate(node.operands):
@@ -120,6 +122,12 @@ def _badly_scaled(flow: _Flow) -> Iterator[tuple[list[Tensor], str]]:
                 yield flow.upstream(node.outputs) if is_raw else [*flow.upstream([x]), *node.outputs], _TINY
 
 
+def _centres_codes(node: Node) -> bool:
+    """Whether it subtracts a zero point from stored bytes. That is exact in FP16, and they are too many to load."""
+    casts = (x.made_by("Cast") for x in node.inputs)
+    return node.op == "Sub" and all(x and x.input(0).is_constant and x.input(0).dtype.itemsize == 1 for x in casts)
+
+
 def _large_entries(values: Array) -> Array:
     """Finds large entries within FP16's range. Those beyond it are a matter of overflow, not of precision."""
     sizes = np.abs(values)
@@ -131,9 +139,19 @@ def _has_tiny_factor(node: Node, port: int, is_raw: bool) -> bool:
     x = node.inputs[port]
     if (node.op, port) == ("Div", 1) or (is_raw and node.op == "Mul"):
         factors = [np.abs(x.array())]
-    elif is_raw and node.op in ("MatMul", "Gemm") and port < 2:
-        sizes = np.abs(x.array()).reshape(-1, x.shape[-1] or 1)
-        factors = [sizes.max(axis, initial=0) for axis in (0, 1)]
+    elif is_raw and node.op in ("MatMul", "Gemm") and port < 2 and x.data is not None and x.data.size:
+        factors = _peaks(x.data)
     else:
         return False
     return any(((sizes > 0) & (sizes < SMALLEST_NORMAL)).any() for sizes in factors)
+
+
+def _peaks(matrix: Data) -> list[Array]:
+    """Returns the largest magnitude in each row and in each column, reading a few rows at a time."""
+    width = matrix.shape[-1]
+    of_rows, of_columns = [], np.zeros(width, np.float32)
+    for slab in slabs(matrix, 0) if len(matrix.shape) > 1 else [load(matrix)]:
+        rows = slab.reshape(-1, width)
+        of_rows.append(np.maximum(rows.max(1), -rows.min(1)))
+        of_columns = np.maximum(of_columns, np.maximum(rows.max(0), -rows.min(0)))
+    return [*of_rows, of_columns]

@@ -1,11 +1,14 @@
 """What FP16 would spoil stays FP32, and every format decides alike."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 from onnx.reference import ReferenceEvaluator
 
 from litert import builtins, tflite
-from support import assert_same, convert, layers, model, onnxruntime, openvino, report, weight
+from mo import convert_model
+from support import assert_same, convert, layers, model, onnxruntime, openvino, report, save, weight
 
 FP16 = "--precision", "fp16"
 U, V = weight(32, 32, seed=1) / 6, weight(32, 32, seed=2) / 6
@@ -117,3 +120,16 @@ def test_the_verdict_reaches_a_weight_that_a_lowering_moves_into_a_loop():
     proto = model(text, w=weight(1, 96, 32), r=weight(1, 96, 32, seed=1))
     kept = report(proto, "--output_format", "tflite", *FP16)["result"]["tflite"]["fp16"]["kept"]
     assert {item["reason"] for item in kept} <= {"it is small"}
+
+
+def test_the_search_does_not_unpack_int8_weights():
+    source = save(model("(float[N,2048] x) => (float[] y) { t = Tanh(x) y = MatMul(t, w) }", w=weight(2048, 4096)))
+
+    def peak(**flags):
+        tracemalloc.start()
+        convert_model(source, weight_format="int8", **flags).save(source.with_suffix(".xml"))
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    assert peak(compress_to_fp16=True) < 1.3 * peak()

@@ -1,6 +1,7 @@
 """Whole folders from mo and from optimum-intel: the cost of the command, and the speed of generation on one thread."""
 
 import resource
+import shutil
 import statistics
 import subprocess
 import sys
@@ -104,6 +105,7 @@ def compare_folders(work: Path, names: list[str]) -> None:
             )
         theirs = cost("optimum-cli", "export", "openvino", *export, folder / "optimum-intel")
         for kind, source in ("an ONNX folder", folder / "source"), ("the checkpoint", f"hf://{repository}"):
+            shutil.rmtree(folder / "mo", ignore_errors=True)  # the two bring different tokenizer files
             for unit, own, other in zip(("CPU s", "MiB"), cost("mo", source, "-o", folder / "mo"), theirs):
                 row(name, f"From {kind}, {unit}", f"{own:.4g}", f"{other:.4g}", f"{own / other:.2f}")
         texts = {generator(folder / tool, ONE_THREAD | EXACT)() for tool in ("mo", peer)}

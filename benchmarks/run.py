@@ -79,7 +79,8 @@ def scaling(folder: Path, names: list[str]) -> None:
 
 def large(folder: Path, names: list[str]) -> None:
     """3 GiB of weights in 48 matrices."""
-    jobs = JOBS | {f"{job}, int8": [*JOBS[job], "--weight_format", "int8"] for job in ("IR", "ONNX", "TFLite")}
+    int8 = "--weight_format", "int8", "--output_format"
+    jobs = JOBS | {f"{job}, int8": [*int8, job.lower()] for job in ("IR", "ONNX", "TFLite")}
     jobs |= {"IR, int4": ["--weight_format", "int4"]}
     models = heavy_layers(48, 4096, folder), pir.layers(48, 4096, folder)
     head("Job", "From ONNX", "From Paddle")

@@ -30,6 +30,7 @@ class Kernels(NamedTuple):
 
     have_zeros: bool
     smallest_group: int = 16
+    stateless_group: int = DEFAULT_GROUP  # the default for a model without states, which takes many rows in a call
     fewest_channels: int = 1  # of a 4-bit layer
     may_saturate: bool = False  # True: on some processors its dense layers add two products in 16 bits
 
@@ -49,7 +50,8 @@ def choose(branch: Branch, kernels: Kernels, moments: Mapping[Node, Moments]) ->
     kernels = kernels._replace(may_saturate=kernels.may_saturate and bool(graph.target and graph.target.int8_saturates))
     weights = {weight: list(uses_of(weight)) for weight in matrices(graph)}
     last = _last_layers(graph, {use.node for uses in weights.values() for use in uses if use.node.op in SUMMING})
-    group = max(options.group_size or DEFAULT_GROUP, kernels.smallest_group)
+    default = DEFAULT_GROUP if options.wants_states else kernels.stateless_group
+    group = max(options.group_size or default, kernels.smallest_group)
     if options.group_size not in (None, group):
         branch.notes.warn(f"The groups have {group} weights, since the {branch.format} output has no smaller ones.")
 

@@ -93,7 +93,12 @@ GROUPS: dict[str, list[Flag]] = {
             "fp16: FP16 weights, and in ONNX FP16 arithmetic; fp32: compute float64 in float32",
         ),
         Flag("weight_format", "int8|int4", grammar.choice("int8", "int4"), "store matrices and filters as integers"),
-        Flag("group_size", "N", grammar.group_size, "int4 weights that share a scale; default: 128"),
+        Flag(
+            "group_size",
+            "N",
+            grammar.group_size,
+            "int4 weights that share a scale; default: 128, or 64 in a stateless IR",
+        ),
         Flag("keep_precision", "NAMES", grammar.names, "do not compress these weights or nodes"),
     ],
     "quantisation": [

@@ -10,7 +10,8 @@ from ...compress.integers import WeightEncoding
 
 
 class Decompressed(WeightEncoding):
-    kernels = Kernels(have_zeros=True)
+    # In BF16, on a few hundred rows, groups of 128 take up to 1.25 times as long as floats.
+    kernels = Kernels(have_zeros=True, stateless_group=64)
 
     def decode(self, new: Builder) -> Tensor:
         scales, zeros = self.rounded.scales, self.rounded.zeros

@@ -241,6 +241,15 @@ def as_stored(matrix, kind, *flags):
     return run({"x": np.eye(len(matrix), dtype=np.float32)})[0]
 
 
+def test_the_default_group_is_smaller_in_an_ir_without_states():
+    text = "(float[1,256] x, float[1,8] h) => (float[1,8] y) { p = MatMul(x, w) y = Add(p, h) }"
+    proto = model(text, w=weight(256, 8))
+    _, entries = check(proto, "int4")
+    assert [entries[format]["w"]["group_size"] for format in ("ir", "onnx", "tflite")] == [64, 128, 128]
+    source, state = save(proto), "MakeStateful[param_res_names={'h':'y'}]"
+    assert "in groups of 128" in mo(source, "--weight_format", "int4", "--transform", state, "-o", source.parent).out
+
+
 @pytest.mark.parametrize("size", [16, 32, 256])
 def test_scales_beat_those_from_the_extremes_and_the_report_has_their_error(size):
     matrix = weight(512, 24)

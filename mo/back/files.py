@@ -13,8 +13,6 @@ from types import TracebackType
 from typing import BinaryIO, NamedTuple
 
 from ..errors import Error
-from ..graph import Data, Stored
-from ..graph.data import chunks
 from ..host.signals import uninterrupted, unwinding_on_termination
 
 _RENAMING = Lock()  # so that two threads which save under one name leave no .xml beside the other's .bin
@@ -167,19 +165,3 @@ def _hidden_in(folder: Path) -> Path:
 def _remove(path: Path) -> None:
     with suppress(OSError):
         path.unlink()
-
-
-def write_data(file: BinaryIO, data: Data) -> None:
-    """Appends the bytes of numeric data. On Linux, those that lie in a file already are copied by the kernel."""
-    if not isinstance(data, Stored) or sys.platform != "linux":
-        file.writelines(chunks(data))
-        return
-    file.flush()
-    with data.path.open("rb") as source:
-        position, end = data.offset, data.offset + data.length
-        while position < end:
-            copied = os.sendfile(file.fileno(), source.fileno(), position, end - position)
-            if not copied:
-                raise Error(f"{data.path} became shorter while it was being read")
-            position += copied
-    file.seek(0, os.SEEK_END)

@@ -11,11 +11,10 @@ import numpy as np
 from ...graph import Array, Data, DType, Stored, dtypes
 from ...graph.data import CHUNK_BYTES, chunks, load
 from ...host.threads import Background
-from ..files import write_data
 from ..half import DoesNotFit, exact_types, halved, narrowed
+from ..streaming import MOST_GATHERED, WORTH_A_THREAD, write_data
 
 _SAMPLE_BYTES = 256
-_WORTH_A_THREAD = 2**16  # bytes
 
 
 class Span(NamedTuple):
@@ -44,7 +43,7 @@ class WeightsFile:
             data = _packed_strings(load(data))
         if isinstance(data, np.ndarray) and data.nbytes <= _SAMPLE_BYTES and dtypes.bits(data.dtype) >= 8:
             return self._add_short(data)
-        if isinstance(data, Stored) and data.length >= _WORTH_A_THREAD:
+        if isinstance(data, Stored) and data.length >= WORTH_A_THREAD:
             span = Span(self._aligned(64), data.length)
             self._submit_unwritten()
             self._background.submit(partial(self._file.seek, span.offset))
@@ -115,7 +114,7 @@ class WeightsFile:
 
     def _write(self, offset: int, piece: bytes | memoryview) -> None:
         self._unwritten.append((offset, piece))
-        if len(piece) >= _WORTH_A_THREAD or len(self._unwritten) >= 64:
+        if len(piece) >= WORTH_A_THREAD or len(self._unwritten) >= MOST_GATHERED:
             self._submit_unwritten()
 
     def _submit_unwritten(self) -> None:

@@ -9,7 +9,8 @@ from ...branch import Branch
 from ...errors import Error
 from ...graph import Data, Tensor, dtypes
 from ...schemas.wire import varint
-from ..files import Staging, write_data
+from ..files import Staging
+from ..streaming import write_data, write_pieces
 from .encoder import encode_model, tensor_header
 from .versions import METADATA_EVERYWHERE
 
@@ -40,11 +41,7 @@ def write_onnx(branch: Branch, path: Path, staging: Staging, keeps_weights_apart
     if _length(pieces) > MAX_FILE_BYTES:
         raise Error("the model takes more than 2 GB even without its weights, which no ONNX file can hold")
     with staging.open(path) as file:
-        for piece in pieces:
-            if isinstance(piece, bytes):
-                file.write(piece)
-            else:
-                write_data(file, piece)
+        write_pieces(file, pieces)
     return paths
 
 

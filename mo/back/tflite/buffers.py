@@ -6,7 +6,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ...graph import Data, Recipe, dtypes
-from ..files import write_data
+from ..streaming import write_data
 from .tables import ALIGNMENT, OFFSET, Tables
 
 _SMALL_BYTES = 2**16  # of an array that is compared by its content

@@ -129,3 +129,14 @@ def test_each_operator_is_found_when_it_is_the_first_that_is_asked_for():
 def test_every_package_is_installed():
     packages = {name.removesuffix(".__init__") for name in FILES if name.endswith(".__init__")}
     assert packages - set((ROOT / "setup.cfg").read_text().split()) == set()
+
+
+def test_only_a_command_that_fills_its_process_freezes_the_collector():
+    source = save(model("(float[N] x) => (float[] y) { y = Relu(x) }"))
+    script = """
+import gc, sys, mo.cli
+for is_frozen in True, False:
+    assert mo.cli.main(sys.argv[1:]) == 0
+    assert bool(gc.get_freeze_count()) == is_frozen and gc.isenabled()
+"""
+    subprocess.run([sys.executable, "-c", script, source, "--output_format", "none"], check=True)

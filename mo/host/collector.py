@@ -1,10 +1,10 @@
 """Memory. A conversion does not need Python's collector: it makes many objects that last, and little garbage."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_MANY_OBJECTS = 20_000  # fewer than the imports of any conversion make
 _LARGE_BLOCK = 2**22
 
 
@@ -25,9 +25,11 @@ def collector_for_a_command() -> Iterator[None]:
     if gc.get_freeze_count():
         gc.unfreeze()
         gc.collect()
+    blocks = sys.getallocatedblocks()
     with paused_collector():
         yield
-        if gc.get_count()[0] > _MANY_OBJECTS:
+        # Freezing spares the collection at exit. In a large process, the next command's would cost far more.
+        if sys.getallocatedblocks() > 2 * blocks:
             gc.freeze()
 
 
